@@ -1,0 +1,1 @@
+"""Postgres tables, queries and migrations, and the embedded server."""

@@ -1,0 +1,22 @@
+"""The one image loader: find files, then decode each to upright 8-bit sRGB."""
+
+from phototrace.images.box import Box
+from phototrace.images.files import ImageFile, ImageSources, find_images
+from phototrace.images.load import MAX_PIXELS, check_header, load_photo, load_photos, try_load_photo
+from phototrace.images.photo import Metadata, Photo, Pixels, Skipped
+
+__all__ = [
+    "MAX_PIXELS",
+    "Box",
+    "ImageFile",
+    "ImageSources",
+    "Metadata",
+    "Photo",
+    "Pixels",
+    "Skipped",
+    "check_header",
+    "find_images",
+    "load_photo",
+    "load_photos",
+    "try_load_photo",
+]

@@ -1,0 +1,32 @@
+"""Reading capture time, camera and software from EXIF."""
+
+from datetime import datetime
+
+from PIL import Image
+from PIL.ExifTags import IFD, Base
+
+from phototrace.images.photo import Metadata
+
+MAX_TEXT = 200
+
+
+def read_metadata(exif: Image.Exif) -> Metadata:
+    make, model = _text(exif.get(Base.Make)), _text(exif.get(Base.Model))
+    camera = model if model.casefold().startswith(make.casefold()) else f"{make} {model}".strip()
+    return Metadata(
+        captured=_time(exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal)),
+        modified=_time(exif.get(Base.DateTime)),
+        camera=camera or None,
+        software=_text(exif.get(Base.Software)) or None,
+    )
+
+
+def _text(value: object) -> str:
+    return "".join(filter(str.isprintable, value[:MAX_TEXT])).strip() if isinstance(value, str) else ""
+
+
+def _time(value: object) -> datetime | None:
+    try:
+        return datetime.strptime(_text(value), "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None

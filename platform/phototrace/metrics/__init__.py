@@ -1,0 +1,1 @@
+"""Measures of graphs, searches and detections."""

@@ -1,0 +1,1 @@
+"""Networks, their shipped weights and how they are loaded."""

@@ -1,0 +1,27 @@
+"""Threads for per-image work. Pillow, OpenCV and NumPy release the GIL, so threads use every core."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from phototrace.progress import Progress, silent, tracked
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_THREADS = 8
+
+
+def thread_count() -> int:
+    """Follows OMP_NUM_THREADS, which Ray sets to each worker's share of the cores."""
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(asked)) if asked.isdigit() else min(os.cpu_count() or 1, MAX_THREADS)
+
+
+def map_threads(work: Callable[[T], R], items: Sequence[T], stage: str = "", progress: Progress = silent) -> list[R]:
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        return list(tracked(pool.map(work, items), stage, len(items), progress))
+    finally:
+        pool.shutdown(cancel_futures=True)

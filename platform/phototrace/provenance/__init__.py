@@ -1,0 +1,1 @@
+"""Which image was edited from which."""

@@ -1,0 +1,1 @@
+"""The ways to link images. Each module has a `find_links(photos, options)`."""

@@ -1,0 +1,1 @@
+"""Whether an image's content makes sense: captions against Normal and Abnormal Rules."""

@@ -1,0 +1,1 @@
+"""Workflows that join the library, the database and Ray."""

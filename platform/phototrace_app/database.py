@@ -1,0 +1,25 @@
+"""This process's database, opened on first use."""
+
+import threading
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from phototrace_app import settings
+from phototrace_db.connect import Database
+
+_open: dict[tuple[str | None, Path], Database] = {}
+_opening = threading.Lock()
+
+
+def database() -> Database:
+    key = settings.database_url(), settings.home() / "postgres"
+    with _opening:
+        if key not in _open:
+            _open[key] = Database(*key)
+        return _open[key]
+
+
+def transaction() -> AbstractContextManager[Session]:
+    return database().transaction()

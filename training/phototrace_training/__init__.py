@@ -1,0 +1,1 @@
+"""Data synthesis, losses, Ray Train loops and Ray Tune searches."""
