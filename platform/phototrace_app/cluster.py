@@ -1,0 +1,211 @@
+"""The one place where Ray is started or joined, and the way to spread work over it."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Generic, TypeVar
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+from phototrace.errors import InputError, PhototraceError, UnavailableError
+from phototrace.parallel import thread_count
+from phototrace_app import settings
+from phototrace_app.ray_node import PrivateNode, private_environment
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+RETRIES = 3
+"""How often an item is run again after its worker or node has died."""
+CONNECT_TIMEOUT_SECONDS = 5
+MAX_IN_FLIGHT = 10_000
+
+
+@contextmanager
+def cluster(cpus: int | None = None) -> Iterator[None]:
+    """Joins RAY_ADDRESS, or else runs a private Ray on loopback with `cpus` cores (all, by default).
+
+    Inside another `cluster()`, or in a Ray worker, it does nothing.
+    """
+    import ray
+
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            address = settings.ray_address()
+            if address is None or address == "local":
+                address = stack.enter_context(_private_cluster(cpus))
+            stack.callback(ray.shutdown)
+            _join(address)
+            if not address.startswith("ray://"):
+                stack.enter_context(_freeing_abandoned_reservations())
+        yield
+
+
+@contextmanager
+def _private_cluster(cpus: int | None) -> Iterator[str]:
+    from ray._private import ray_constants
+    from ray._private.authentication_test_utils import reset_auth_token_state
+
+    with ExitStack() as stack:
+        # Ray reads the token and the loopback switch once, which may have been before now.
+        stack.callback(reset_auth_token_state)
+        stack.enter_context(patch.dict(os.environ, private_environment()))
+        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        reset_auth_token_state()
+        node = PrivateNode(cpus)
+        stack.callback(node.stop)
+        yield node.wait()
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        _knock(address)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+        raise UnavailableError(f"cannot join the Ray cluster at {address}: {_first_line(error)}") from error
+
+
+def _knock(address: str) -> None:
+    """Ray itself would retry a dead address for many minutes."""
+    if address == "auto":
+        return
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if parts.scheme not in ("", "ray") or not parts.hostname or parts.port is None:
+        raise ValueError("RAY_ADDRESS must be HOST:PORT of the head node, ray://HOST:PORT or auto")
+    socket.create_connection((parts.hostname, parts.port), CONNECT_TIMEOUT_SECONDS).close()
+
+
+@contextmanager
+def _freeing_abandoned_reservations() -> Iterator[None]:
+    """A killed Ray Train run keeps its cores reserved. Ray's own cleaner needs the dashboard, so this stands in."""
+    stopping = threading.Event()
+
+    def watch() -> None:
+        while not stopping.wait(1):
+            _free_abandoned_reservations()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        watcher.join(CONNECT_TIMEOUT_SECONDS)
+
+
+def _free_abandoned_reservations() -> None:
+    import ray
+    from ray._private.state import state
+    from ray.core.generated.gcs_pb2 import PlacementGroupTableData
+    from ray.util.placement_group import PlacementGroup, remove_placement_group
+
+    job = ray.get_runtime_context().get_job_id()
+    for group in map(PlacementGroupTableData.FromString, state._connect_and_get_accessor().get_placement_group_table()):
+        held = group.creator_job_id.hex() == job and group.state != group.REMOVED and not group.is_detached
+        if held and group.creator_actor_dead and not ray.ActorID(group.creator_actor_id).is_nil():
+            remove_placement_group(PlacementGroup(ray.PlacementGroupID(group.placement_group_id)))
+
+
+def _node_kinds() -> list[tuple[dict[str, float], int]]:
+    """The resources of each kind of node, and how many of it there can be: those that an autoscaler may add count."""
+    import ray
+    from ray._private.state import state
+    from ray.util.client import ray as client
+
+    config = None if client.is_connected() else state.get_cluster_config()
+    if config and config.node_group_configs:
+        groups = config.node_group_configs
+        return [(dict(group.resources), MAX_IN_FLIGHT if group.max_count < 0 else group.max_count) for group in groups]
+    return [(node["Resources"], 1) for node in ray.nodes() if node["Alive"]]
+
+
+def capacity(cpus: float = 1, gpus: float = 0) -> int:
+    """How many workers of this size the cluster can ever run at once. `capacity(0, 1)` counts GPUs."""
+    needs = {name: amount for name, amount in (("CPU", cpus), ("GPU", gpus)) if amount > 0}
+    return sum(
+        count * min((int(node.get(name, 0) / amount + 1e-9) for name, amount in needs.items()), default=MAX_IN_FLIGHT)
+        for node, count in _node_kinds()
+    )
+
+
+def require(workers: int, cpus: float = 1, gpus: float = 0) -> None:
+    """Refuses at once what Ray would wait for for ever."""
+    room = capacity(cpus, gpus)
+    if workers > room:
+        size = f"{cpus:g} CPU" + (f" and {gpus:g} GPU" if gpus else "")
+        raise InputError(
+            f"asked for {workers} worker(s) of {size} each, but the cluster has room for {room} "
+            f"({capacity(1, 0)} CPUs and {capacity(0, 1)} GPUs in all)"
+        )
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T, R]):
+    """`value` is None exactly where `error` says why the item failed, unless the work itself returns None."""
+
+    item: T
+    value: R | None = None
+    error: str | None = None
+
+
+def spread(
+    work: Callable[[T], R], items: Iterable[T], workers: int | None = None, cpus: float = 1, gpus: float = 0
+) -> Iterator[Outcome[T, R]]:
+    """Runs `work` on each item over the cluster and yields exactly one outcome an item, in the order of finishing.
+
+    An item whose worker dies is run again, so `work` must have no side effects. Worker processes are reused, so a
+    model loaded under `functools.cache` is loaded once in each. Items are read only as fast as they are run.
+    """
+    import ray
+
+    with cluster():
+        require(workers or 1, cpus, gpus)
+        window = workers or min(2 * capacity(cpus, gpus), MAX_IN_FLIGHT)
+        task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(_attempt)
+        shared_work, waiting = ray.put(work), iter(items)
+        running = {task.remote(shared_work, item): item for item in islice(waiting, window)}
+        try:
+            while running:
+                [finished], _ = ray.wait(list(running))
+                running.update({task.remote(shared_work, item): item for item in islice(waiting, 1)})
+                yield Outcome(running.pop(finished), *_collect(finished))
+        finally:
+            for unfinished in running if ray.is_initialized() else ():
+                ray.cancel(unfinished)
+
+
+def _attempt(work: Callable[[T], R], item: T) -> tuple[R | None, str | None]:
+    import cv2
+
+    cv2.setNumThreads(thread_count())  # OpenCV alone ignores the share of the cores that Ray gives a worker.
+    try:
+        return work(item), None
+    except Exception as error:
+        return None, describe(error)
+
+
+def _collect(finished: Any) -> tuple[Any, str | None]:
+    import ray
+
+    try:
+        return ray.get(finished)
+    except ray.exceptions.RayTaskError as error:
+        return None, describe(error.cause)
+    except ray.exceptions.RayError as error:
+        return None, f"its worker died {RETRIES + 1} times ({type(error).__name__})"
+
+
+def describe(error: BaseException) -> str:
+    """One line that says what went wrong."""
+    return str(error) if isinstance(error, PhototraceError) else f"{type(error).__name__}: {_first_line(error)}"
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
