@@ -4,11 +4,11 @@ from PIL import Image, ImageFilter
 
 from phototrace import build_graph
 from phototrace.errors import InputError, UnavailableError
-from phototrace.metrics.graphs import NamedGraph
+from phototrace.metrics.graphs import NamedGraph, overlap
 from phototrace.provenance.descriptors import measuring_descriptors
 from support import sample
 
-CHAIN = {("a.png", "b.png"), ("b.png", "c.png")}
+CHAIN = NamedGraph.from_links([("a.png", "b.png"), ("b.png", "c.png")])
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def chain(tmp_path_factory):
 def test_keypoints_find_the_chain_and_leave_a_stranger_out(chain, method, length):
     with measuring_descriptors() as size:
         graph = build_graph(chain, method)
-    assert NamedGraph.of(graph).links == CHAIN
+    assert overlap(NamedGraph.of(graph), CHAIN).eo == 1
     assert size.length == length
     assert 0 < size.bytes <= 4 * 2001 * length * 4
 
@@ -47,7 +47,7 @@ def test_resnet18_links_the_nearest_versions(chain):
             graph = build_graph(chain, "resnet18")
     except UnavailableError as error:
         pytest.skip(str(error))
-    assert NamedGraph.of(graph).links > CHAIN
+    assert overlap(NamedGraph.of(graph), CHAIN).links.recall == 1
     assert size.length == 512
 
 
