@@ -1,0 +1,1 @@
+"""Measuring graph methods on cases whose true graph is known."""

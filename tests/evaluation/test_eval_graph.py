@@ -1,0 +1,110 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from case_support import PHOTOS, chain_of_edits, write_case, write_nist
+from phototrace.errors import InputError
+from phototrace.nist.dataset import Dataset
+from phototrace.nist.scores import score_graphs
+from phototrace.nist.submission import read_trials
+from phototrace_app.eval_graph import case_figures, choose_methods, evaluate_graphs
+from phototrace_db import graph_evaluations as stored
+from ray_support import loopback_cluster
+
+
+@pytest.fixture(scope="module")
+def nodes():
+    with loopback_cluster() as started:
+        yield started
+
+
+def run(folder, *methods, **options):
+    """The evaluations, and how many cases were really run."""
+    steps = [0]
+    evaluations = evaluate_graphs(folder, choose_methods(methods), progress=lambda *at: steps.append(at[1]), **options)
+    return evaluations, steps[-1]
+
+
+def test_failures_count_as_zero_and_a_rerun_does_only_what_is_left(nodes, db, tmp_path):
+    for name in ("good", "no truth", "no images"):
+        write_case(tmp_path / name)
+    truth = (tmp_path / "no truth" / "truth.json").rename(tmp_path / "kept.json")
+    for image in (tmp_path / "no images" / "images").iterdir():
+        image.write_text("not an image")
+
+    [sift, orb], ran = run(tmp_path, "sift", "orb")
+    assert (ran, sift.cases, sift.done, sift.failed) == (6, 3, 3, 2)
+    assert sift.eo.mean == orb.eo.mean == pytest.approx(1 / 3)
+    assert (sift.descriptor_length, sift.seconds.count) == (128, 1)
+    errors = {case.case: case.error for case in case_figures(sift)}
+    assert "two usable images" in errors["no images"] and "truth.json" in errors["no truth"]
+
+    truth.rename(tmp_path / "no truth" / "truth.json")
+    [again], ran = run(tmp_path, "sift")
+    assert (ran, again.id, again.failed, again.eo.mean) == (2, sift.id, 1, pytest.approx(2 / 3))
+    os.utime(tmp_path / "good" / "images" / "a.png", (0, 0))
+    assert run(tmp_path, "sift")[1] == 2
+    [fresh], ran = run(tmp_path, "sift", fresh=True)
+    assert ran == 3 and fresh.id != sift.id
+
+
+def test_links_are_judged_with_their_true_edits(nodes, db, tmp_path):
+    truth = write_case(tmp_path / "case") / "truth.json"
+    document = json.loads(truth.read_text())
+    document["links"][1]["source"] = 0  # So the link that is really there, from b to c, counts as false.
+    truth.write_text(json.dumps(document))
+    [evaluation], _ = run(tmp_path, "sift")
+    with db.transaction() as session:
+        [worst] = stored.worst_cases(session, evaluation.id)
+        detail = stored.case_detail(session, evaluation.id, worst.case)
+        by_edit = {
+            row.edit: (row.right, row.missed, row.false) for row in stored.errors_by_edit(session, evaluation.id)
+        }
+        assert stored.paired_scores(session, evaluation.id, evaluation.id) == [("case", 0.5, 0.5)]
+    verdicts = {link.verdict: {link.source, link.target} for link in detail.links}
+    assert verdicts == {"right": {"a.png", "b.png"}, "false": {"b.png", "c.png"}, "missed": {"a.png", "c.png"}}
+    assert by_edit == {"blur": (1, 0, 0), "redact": (0, 1, 1), "resave": (0, 1, 1)}
+    assert all(Path(node.path).is_file() for node in detail.nodes)
+
+
+def test_a_nist_data_set_gives_a_submission_that_scores_the_same(nodes, db, cli, tmp_path):
+    root = write_nist(tmp_path / "NC", "ax:Blur xb:OutputPng bp:Fill", world="ab", probe="p")
+    (root / "world").mkdir()
+    for name, image in zip("abp", chain_of_edits(), strict=True):
+        image.save(root / "world" / f"{name}.png")
+    done = cli("eval", "graph", root, "-m", "sift", "--json", "--submission", tmp_path, "--out", tmp_path / "out.csv")
+    result = json.loads(done.stdout)
+    trials = read_trials(Dataset.find(root).probes(), tmp_path / "sift" / "sift.csv", tmp_path / "sift")
+    assert result["eo"]["mean"] == score_graphs(trials, undirected=True).scores[0]["MeanSimLO"] == 1
+    assert result["directed_veo"]["mean"] == score_graphs(trials).scores[0]["MeanSimNLO"]
+    assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("sift,p,3,1.0,1.0,1.0,")
+
+
+def test_what_cannot_work_is_refused_before_any_case_runs(nodes, db, tmp_path):
+    with pytest.raises(InputError, match="neither cases"):
+        run(tmp_path, "sift")
+    write_case(tmp_path / "case")
+    for methods, options, reason in (
+        ("surf", {}, "no method"),
+        ("alexnet", {}, "--weights"),
+        ("sift", {"workers": 9}, "room"),
+    ):
+        with pytest.raises(InputError, match=reason):
+            run(tmp_path, methods, **options)
+
+
+def test_losing_a_node_loses_and_doubles_no_result(nodes, db, tmp_path):
+    for number in range(20):
+        write_case(tmp_path / f"case{number:02}", PHOTOS[number % 2])
+
+    def kill_midway(_stage, done, _total):
+        if done == 6:
+            nodes.kill_node()
+
+    [evaluation] = evaluate_graphs(tmp_path, choose_methods(["sift"]), progress=kill_midway)
+    assert not nodes.nodes
+    assert (evaluation.done, evaluation.failed, evaluation.eo.mean) == (20, 0, 1)
+    with db.transaction() as session:
+        assert {row.right for row in stored.errors_by_edit(session, evaluation.id)} == {20}
