@@ -12,6 +12,7 @@ from PIL.ExifTags import Base
 
 from phototrace.errors import InputError, LimitError
 from phototrace.images.colour import is_flat, to_8_bits, to_srgb
+from phototrace.images.compression import read_compression
 from phototrace.images.files import ImageFile
 from phototrace.images.metadata import read_metadata
 from phototrace.images.photo import TOO_LITTLE_DETAIL, Photo, Skipped
@@ -21,6 +22,7 @@ from phototrace.progress import Progress, silent
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")  # Pillow's JPEG reader also opens MPO.
 MAX_PIXELS = 300_000_000
 MIN_SIDE = 16
+LONGEST_FITTED_SIDE = 32_000  # OpenCV cannot warp images past 32,767 pixels a side.
 MAX_FRAMES_TRIED = 50
 QUARTER_TURNS = (5, 6, 7, 8)
 DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, struct.error)
@@ -47,14 +49,14 @@ def load_photo(file: ImageFile, max_side: int | None = None) -> Photo:
 
     A long, thin image keeps up to `max_side` squared over two pixels, so that a panorama stays readable.
     """
-    with _opened(file) as image:
+    with _opened(file) as (image, start):
         frames = getattr(image, "n_frames", 1)
         first = image.tell()
         for frame in (first, *(n for n in range(min(frames, MAX_FRAMES_TRIED)) if n != first)):
             image.seek(frame)
             _check_size(file, image)
             exif = image.getexif()
-            metadata = read_metadata(exif)
+            metadata, compression = read_metadata(exif), read_compression(image, start, exif.get(Base.Orientation))
             rgb, size, notes = _decode_frame(file, image, max_side)
             if not (blank := is_flat(rgb)):
                 break
@@ -62,7 +64,8 @@ def load_photo(file: ImageFile, max_side: int | None = None) -> Photo:
             notes.insert(0, f"frame {frame + 1} of {frames}")
         if blank or min(size) < MIN_SIDE:
             notes.append(TOO_LITTLE_DETAIL)
-        return Photo(file, file.sha256(), np.asarray(rgb), *size, image.format or "", metadata, tuple(notes))
+        pixels = np.asarray(rgb)
+        return Photo(file, file.sha256(), pixels, *size, image.format or "", metadata, tuple(notes), compression)
 
 
 def try_load_photo(file: ImageFile, max_side: int | None = None) -> Photo | Skipped:
@@ -81,12 +84,13 @@ def load_photos(
 
 def check_header(file: ImageFile) -> int:
     """The file's pixel count, read without decoding. Raises as `load_photo` does for a foreign or oversized file."""
-    with _opened(file) as image:
+    with _opened(file) as (image, _):
         return image.width * image.height
 
 
 @contextmanager
-def _opened(file: ImageFile) -> Iterator[Image.Image]:
+def _opened(file: ImageFile) -> Iterator[tuple[Image.Image, bytes]]:
+    """The image with its header read, and the file's first bytes."""
     try:
         stream = file.open()
     except OSError as error:
@@ -96,7 +100,7 @@ def _opened(file: ImageFile) -> Iterator[Image.Image]:
         try:
             image = Image.open(stream, formats=FORMATS)
             _check_size(file, image)
-            yield image
+            yield image, start
         except UnidentifiedImageError as error:
             raise UnreadableImageError(file.name, _why_foreign(start)) from error
         except Image.DecompressionBombError as error:
@@ -158,5 +162,7 @@ def fitted_size(size: tuple[int, int], max_side: int | None) -> tuple[int, int]:
     if max_side is None:
         return size
     width, height = size
-    shrink = min(1.0, max(max_side / max(size), max_side / (2 * width * height) ** 0.5))
+    shrink = min(
+        1.0, LONGEST_FITTED_SIDE / max(size), max(max_side / max(size), max_side / (2 * width * height) ** 0.5)
+    )
     return max(1, round(width * shrink)), max(1, round(height * shrink))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from phototrace.images.compression import Compression
 from phototrace.images.files import ImageFile
 
 Pixels = NDArray[np.uint8]
@@ -41,6 +42,7 @@ class Photo:
     metadata: Metadata
     notes: tuple[str, ...]
     """How the file was read, in words: the frame used, the background behind transparency and so on."""
+    compression: Compression
 
     @property
     def file(self) -> str:

@@ -1,41 +1,15 @@
 """The result of every method: images, and the links between them."""
 
-from typing import Any, Literal
+from typing import Any
 
+import networkx as nx
 from pydantic import BaseModel
 
-from phototrace.images import Box, Metadata, Skipped
+from phototrace.images import Metadata, Photo, Skipped
+from phototrace.provenance.evidence import Evidence
+from phototrace.provenance.links import Edit, EditKind, Link
 
-SURE = 0.9
-"""A direction with less confidence than this is shown as uncertain."""
-
-EditKind = Literal[
-    "crop",
-    "scale",
-    "rotation",
-    "shear",
-    "perspective",
-    "mirror",
-    "tone or colour",
-    "blur",
-    "sharpen",
-    "noise",
-    "recompression",
-    "added text",
-    "border",
-    "local change",
-    "paste",
-]
-Matrix = tuple[tuple[float, float, float], tuple[float, float, float], tuple[float, float, float]]
-
-
-class Edit(BaseModel, frozen=True):
-    kind: EditKind
-    amount: str
-    """In words, such as "7.5 degrees clockwise"."""
-
-    def __str__(self) -> str:
-        return f"{self.kind}: {self.amount}"
+__all__ = ["Edit", "EditKind", "Family", "Link", "Node", "ProvenanceGraph"]
 
 
 class Node(BaseModel, frozen=True):
@@ -47,30 +21,17 @@ class Node(BaseModel, frozen=True):
     notes: tuple[str, ...] = ()
     metadata: Metadata = Metadata()
 
+    @classmethod
+    def of(cls, photo: Photo) -> "Node":
+        return cls(**{name: getattr(photo, name) for name in cls.model_fields})
 
-class Link(BaseModel, frozen=True):
-    """`source` and `target` are positions in the graph's nodes."""
 
-    source: int
-    target: int
-    confidence: float
-    """That the two are linked directly. Only `auto` gives a probability; the other methods give a similarity."""
-    direction_confidence: float | None = None
-    """That `source` came first, given the link. None where the method finds no direction."""
-    kind: Literal["edit", "donor", "copy"] = "edit"
-    edits: tuple[Edit, ...] = ()
-    region: Box | None = None
-    """What changed or was pasted, in the target."""
-    source_region: Box | None = None
-    """The same area in the source."""
-    homography: Matrix | None = None
-    """From the source's pixels to the target's."""
-    confirmed: bool = False
-    """Whether an analyst has confirmed the link."""
+class Family(BaseModel, frozen=True):
+    """The versions of one photo. A donor belongs to a family of its own."""
 
-    @property
-    def uncertain(self) -> bool:
-        return self.direction_confidence is None or self.direction_confidence < SURE
+    members: tuple[int, ...]
+    earliest: int | None
+    """The first among those supplied, which need not be the original. None where links have no direction."""
 
 
 class ProvenanceGraph(BaseModel, frozen=True):
@@ -80,10 +41,29 @@ class ProvenanceGraph(BaseModel, frozen=True):
     nodes: tuple[Node, ...]
     links: tuple[Link, ...]
     skipped: tuple[Skipped, ...] = ()
+    evidence: Evidence | None = None
+    """What `auto` weighed, kept so that the graph can be solved again under an analyst's decisions."""
 
     @property
     def directed(self) -> bool:
         return self.method == "auto"
+
+    @property
+    def families(self) -> list[Family]:
+        """Largest first. An image with no other version is a family of one."""
+        versions = self.to_networkx(donors=False)
+        groups = sorted(map(sorted, nx.weakly_connected_components(versions)), key=lambda group: (-len(group), group))
+        return [
+            Family(members=tuple(group), earliest=min(group, key=versions.in_degree) if self.directed else None)
+            for group in groups
+        ]
+
+    def to_networkx(self, donors: bool = True) -> nx.DiGraph:
+        """Nodes are positions in `nodes`; each edge has its `link`."""
+        graph = nx.DiGraph()
+        graph.add_nodes_from(range(len(self.nodes)))
+        graph.add_edges_from((*link.ends, {"link": link}) for link in self.links if donors or link.kind != "donor")
+        return graph
 
     def to_dict(self) -> dict[str, Any]:
         """NIST's system JSON, with our evidence in extra keys."""

@@ -1,0 +1,152 @@
+"""Gathering the images that show one photo into a common frame, with about one keypoint match an image."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from phototrace.parallel import map_threads
+from phototrace.progress import Progress
+from phototrace.provenance import keypoints
+from phototrace.provenance.auto.align import overlap, refine
+from phototrace.provenance.auto.compare import Pairing
+from phototrace.provenance.auto.subject import Subject
+from phototrace.provenance.geometry import Homography, inverse, is_plausible, project
+
+VOTERS = 128
+VOTE_FROM = 0.92
+MISSES_ALLOWED = 2
+NEIGHBOUR_GROUPS = 8
+CELL = 28
+WHOLE_SHARE = 0.45
+MIN_WHOLE_INLIERS = 10
+
+
+@dataclass(eq=False)
+class Group:
+    to_frame: dict[int, Homography]
+    """For each member, from its pixels to the group's frame."""
+    misses: int = 0
+
+    def between(self, source: int, target: int) -> Homography:
+        matrix = inverse(self.to_frame[target]) @ self.to_frame[source]
+        return matrix / abs(matrix[2, 2])
+
+
+@dataclass
+class Grouping:
+    votes: np.ndarray
+    """(n, n): how many of each image's strongest keypoints the other seems to have."""
+    group_of: list[Group]
+    joins: list[Pairing] = field(default_factory=list)
+    """The matches that formed the groups."""
+    contacts: list[Pairing] = field(default_factory=list)
+    """Matches of only a part."""
+    tried: set[tuple[int, int]] = field(default_factory=set)
+
+    @property
+    def groups(self) -> list[Group]:
+        return list(dict.fromkeys(self.group_of))
+
+    def centre(self, group: Group) -> int:
+        members = sorted(group.to_frame)
+        return members[int(self.votes[np.ix_(members, members)].sum(1).argmax())]
+
+
+def group_images(subjects: list[Subject], progress: Progress) -> Grouping:
+    """Borůvka's algorithm on the votes: each group tries its likeliest outsider until it has missed too often."""
+    grouping = Grouping(_votes(subjects, progress), [Group({at: np.eye(3)}) for at in range(len(subjects))])
+    while pairs := _likeliest_outsiders(grouping):
+        _try_pairs(subjects, grouping, pairs, progress)
+    _try_pairs(subjects, grouping, _pairs_of_centres(grouping), progress)
+    return grouping
+
+
+def _votes(subjects: list[Subject], progress: Progress) -> np.ndarray:
+    voters = [subject.keypoints[:VOTERS] for subject in subjects]
+
+    def row(at: int) -> np.ndarray:
+        votes = np.zeros(len(voters))
+        for other in range(at):
+            best = keypoints.similarities(voters[at], voters[other]).max(0, initial=0)
+            votes[other] = np.maximum(best - VOTE_FROM, 0).sum()
+        return votes
+
+    lower = np.array(map_threads(row, range(len(subjects)), "Finding likely pairs", progress))
+    return lower + lower.T
+
+
+def _likeliest_outsiders(grouping: Grouping) -> list[tuple[int, int]]:
+    open_votes = grouping.votes.copy()
+    for a, b in grouping.tried:
+        open_votes[a, b] = open_votes[b, a] = -1
+    pairs = set()
+    for group in grouping.groups:
+        members = sorted(group.to_frame)
+        outside = open_votes[members]
+        outside[:, members] = -1
+        row, other = np.unravel_index(outside.argmax(), outside.shape)
+        if group.misses < MISSES_ALLOWED and outside[row, other] >= 0:
+            group.misses += 1
+            pairs.add((min(members[row], int(other)), max(members[row], int(other))))
+    return sorted(pairs, key=lambda pair: (-grouping.votes[pair], pair))
+
+
+def _pairs_of_centres(grouping: Grouping) -> list[tuple[int, int]]:
+    """A small shared piece wins few votes, so neighbouring groups are matched in full once."""
+    centres = np.array(sorted(grouping.centre(group) for group in grouping.groups))
+    pairs = set()
+    for centre in centres.tolist():
+        others = centres[centres != centre]
+        nearest = others[np.argsort(-grouping.votes[centre, others], kind="stable")[:NEIGHBOUR_GROUPS]]
+        pairs |= {(min(centre, other), max(centre, other)) for other in nearest.tolist()}
+    return sorted(pairs - grouping.tried)
+
+
+def _try_pairs(subjects: list[Subject], grouping: Grouping, pairs: list[tuple[int, int]], progress: Progress) -> None:
+    grouping.tried.update(pairs)
+    for pairing in map_threads(lambda pair: _match(subjects, *pair), pairs, "Aligning images", progress):
+        if pairing is None:
+            continue
+        if pairing.piece is not None:
+            grouping.contacts.append(pairing)
+            continue
+        kept, joined = grouping.group_of[pairing.target], grouping.group_of[pairing.source]
+        if kept is not joined:
+            bridge = kept.to_frame[pairing.target] @ pairing.homography @ inverse(joined.to_frame[pairing.source])
+            for member, to_frame in joined.to_frame.items():
+                kept.to_frame[member], grouping.group_of[member] = bridge @ to_frame, kept
+            kept.misses = 0
+            grouping.joins.append(pairing)
+
+
+def _match(subjects: list[Subject], source: int, target: int) -> Pairing | None:
+    if subjects[source].size[0] < subjects[target].size[0]:
+        source, target = target, source
+    a, b = subjects[source], subjects[target]
+    found = keypoints.match(a.keypoints, b.keypoints)
+    if found is None:
+        return None
+    homography = inverse(b.view.matrix) @ found.homography @ a.view.matrix
+    if not is_plausible(homography, a.size, b.size):
+        return None
+    to_thumb = b.view.to(b.thumb, np.eye(3))
+    inliers = project(to_thumb, found.target_points)
+    if (
+        found.inliers >= MIN_WHOLE_INLIERS
+        and _spread(inliers, project(to_thumb, b.keypoints.points), overlap(a, b, homography)) >= WHOLE_SHARE
+    ):
+        return Pairing(source, target, refine(a, b, homography).homography)
+    piece = cv2.fillConvexPoly(
+        np.zeros(b.thumb_grey.shape, np.uint8), cv2.convexHull(np.rint(inliers).astype(np.int32)), 1
+    )
+    return Pairing(source, target, homography, cv2.dilate(piece, np.ones((5, 5), np.uint8)))
+
+
+def _spread(inliers: np.ndarray, points: np.ndarray, covered: np.ndarray) -> float:
+    """Of the overlap's cells that have keypoints, the share that have an inlier."""
+    places = np.clip(points.astype(int), 0, np.array(covered.shape[::-1]) - 1)
+    cells = Counter(map(tuple, (places[covered[places[:, 1], places[:, 0]] > 0] // CELL).tolist()))
+    matched = set(map(tuple, (inliers.astype(int) // CELL).tolist()))
+    return len(matched) / max(1, len(matched | {cell for cell, count in cells.items() if count >= 3}))

@@ -1,0 +1,94 @@
+"""From files to a provenance graph, whatever the method."""
+
+import math
+import os
+from importlib import import_module
+from pathlib import Path
+
+from phototrace.errors import InputError, LimitError
+from phototrace.images import ImageSources, Photo, Skipped, find_images, load_photos
+from phototrace.progress import Progress, silent
+from phototrace.provenance.copies import split_copies
+from phototrace.provenance.evidence import Evidence
+from phototrace.provenance.graph import Link, Node, ProvenanceGraph
+from phototrace.provenance.options import Options
+
+METHODS = ("auto", "tae", "sift", "orb", "resnet18", "alexnet")
+EMBEDDING_METHODS = ("auto", "tae")
+MAX_IMAGES = 2000
+PATCH_METHOD_SIDE = 1024
+AUTO_SIDES = (1024, 4096)
+AUTO_PIXELS_IN_ALL = 300_000_000
+
+
+def build_graph(
+    folder_or_files: ImageSources,
+    method: str = "auto",
+    model: str | os.PathLike[str] | None = None,
+    *,
+    weights: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> ProvenanceGraph:
+    """Find which of these images was edited from which.
+
+    `model` is an embedding model's folder, in place of the shipped one. `weights` is a link scorer for `auto`,
+    or the network's file for `alexnet`. Unreadable files are listed in the graph's `skipped`.
+    """
+    check_method(method)
+    photos, skipped = read_case(folder_or_files, method, progress)
+    options = Options(Path(model) if model else None, Path(weights) if weights else None, progress)
+    distinct, copies = split_copies(photos)
+    links, evidence = _find_links([photos[at] for at in distinct], method, options)
+    return ProvenanceGraph(
+        method=method,
+        model=_model_id(options) if method in EMBEDDING_METHODS else None,
+        nodes=tuple(Node.of(photo) for photo in photos),
+        links=tuple(sorted([link.renumbered(distinct) for link in links] + copies, key=lambda link: link.ends)),
+        skipped=tuple(skipped),
+        evidence=evidence.renumbered(distinct) if evidence else None,
+    )
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"no method named {method!r}; choose from {', '.join(METHODS)}")
+
+
+def read_case(sources: ImageSources, method: str, progress: Progress = silent) -> tuple[list[Photo], list[Skipped]]:
+    """The usable images in order of name, at the size that the method works on."""
+    files = sorted(find_images(sources), key=lambda file: file.name)
+    if len(files) > MAX_IMAGES:
+        raise LimitError(
+            f"{len(files)} files is past the limit of {MAX_IMAGES} for one graph; "
+            "use `phototrace index` and `phototrace investigate` for an archive"
+        )
+    photos, skipped = load_photos(files, _max_side(method, len(files)), progress)
+    if len(photos) < 2:
+        reasons = "".join(f"; {one.file}: {one.reason}" for one in skipped[:5])
+        raise InputError(f"a graph needs at least two usable images, and there are {len(photos)}{reasons}")
+    return photos, skipped
+
+
+def _max_side(method: str, count: int) -> int:
+    """`auto` reads compression traces, so it keeps full size for as long as the case fits in memory."""
+    if method != "auto":
+        return PATCH_METHOD_SIDE
+    return max(AUTO_SIDES[0], min(AUTO_SIDES[1], round(math.sqrt(AUTO_PIXELS_IN_ALL / max(count, 1)))))
+
+
+def _find_links(photos: list[Photo], method: str, options: Options) -> tuple[list[Link], Evidence | None]:
+    if len(photos) < 2:
+        return [], None
+    if method != "auto":
+        return import_module(f"phototrace.provenance.methods.{method}").find_links(photos, options), None
+    from phototrace.provenance.auto.solve import solve
+    from phototrace.provenance.auto.weigh import weigh_evidence
+
+    evidence = weigh_evidence(photos, options)
+    return solve(evidence), evidence
+
+
+def _model_id(options: Options) -> str:
+    from phototrace.models.embedder import load_embedder
+
+    return load_embedder(options.model).id

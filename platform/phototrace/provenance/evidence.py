@@ -1,0 +1,42 @@
+"""Every link that `auto` considered, with its scores, and what an analyst has decided about some."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from phototrace.provenance.links import Link
+
+
+class Candidate(BaseModel, frozen=True):
+    """One ordered pair of images, read both as an edit and as a donation."""
+
+    as_edit: Link
+    as_donor: Link
+    same_photo: float
+    """The probability that the two are versions of one photo, however far apart."""
+    parent_score: float
+    """Higher where the source is likelier to be the very file that the target was made from; a log weight."""
+    donated: float
+    """The probability that the target holds a piece pasted from the source's photo."""
+
+
+class Evidence(BaseModel, frozen=True):
+    candidates: tuple[Candidate, ...]
+    root_scores: dict[int, float]
+    """For each image, the log weight of its being first in its family."""
+
+    def renumbered(self, positions: Sequence[int]) -> "Evidence":
+        moved = (
+            one.model_copy(update={name: getattr(one, name).renumbered(positions) for name in ("as_edit", "as_donor")})
+            for one in self.candidates
+        )
+        return Evidence(candidates=tuple(moved), root_scores={positions[at]: s for at, s in self.root_scores.items()})
+
+
+class Decision(BaseModel, frozen=True):
+    """An analyst's word on the link from `source` to `target`. To reverse a link, confirm it the other way round."""
+
+    source: int
+    target: int
+    verdict: Literal["confirm", "reject"]
