@@ -1,0 +1,79 @@
+"""One case as it grows: its versions, and the true links between them."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from phototrace.images import Pixels
+from phototrace.outputs import write_output
+from phototrace_training.histories import geometry_edits
+from phototrace_training.histories.catalogue import DONOR, OPERATIONS
+from phototrace_training.histories.chance import Chance
+from phototrace_training.histories.saving import Saved, save
+
+
+@dataclass(eq=False)
+class Version:
+    saved: Saved
+    pixels: Pixels
+
+
+class History:
+    def __init__(self, chance: Chance) -> None:
+        self.chance = chance
+        self.versions: list[Version] = []
+        self.links: list[tuple[Version, Version, str]] = []
+
+    def add(self, pixels: Pixels, rough: bool = False) -> Version:
+        saved = save(pixels, self.chance, rough=rough)
+        self.versions.append(Version(saved, saved.pixels()))
+        return self.versions[-1]
+
+    def derive(self, parent: Version, pixels: Pixels, done: list[str], more: list[str]) -> Version:
+        """A child of `parent`: `pixels` after the edits `done`, edited further by `more`."""
+        for position, name in enumerate(more):
+            if (position or done) and self.chance.happens(0.25):  # A version that was saved and then lost.
+                pixels = save(pixels, self.chance, lossy=True).pixels()
+            pixels = OPERATIONS[name].apply(pixels, self.chance)
+        unchanged = pixels.shape == parent.pixels.shape and bool((pixels == parent.pixels).all())
+        child = self.add(pixels, rough=unchanged or "resave" in more)
+        self.links.append((parent, child, "resave" if unchanged else "+".join(done + more)))
+        return child
+
+    def pick_edits(self, count: int) -> list[str]:
+        names = (self.chance.weighted({name: op.weight for name, op in OPERATIONS.items()}) for _ in range(count))
+        return list(dict.fromkeys(names))
+
+    def edit(self, parent: Version) -> Version:
+        return self.derive(parent, parent.pixels, [], self.pick_edits(self.chance.weighted({1: 68, 2: 24, 3: 8})))
+
+    def credit(self, donor: Version, composite: Version) -> None:
+        if not any(source is donor and target is composite for source, target, _ in self.links):
+            self.links.append((donor, composite, DONOR))
+
+    def forget(self, version: Version) -> None:
+        self.versions.remove(version)
+        self.links = [link for link in self.links if version not in link[:2]]
+
+    def republish(self, share: float, resized: float) -> None:
+        """Each file is met only as a site saved it again, which hides what size and quality said about order."""
+        for version in self.versions:
+            if self.chance.happens(share):
+                pixels = version.pixels
+                if self.chance.happens(resized):
+                    pixels = geometry_edits.resize(pixels, self.chance, self.chance.uniform(0.55, 1))
+                version.saved = save(pixels, self.chance, lossy=True)
+
+    def write(self, folder: Path) -> None:
+        """truth.json comes last, so a case that has it is whole. Names are random and say nothing of order."""
+        (folder / "images").mkdir(parents=True, exist_ok=True)
+        names = {version: f"{self.chance.getrandbits(48):012x}.{version.saved.suffix}" for version in self.versions}
+        order = sorted(self.versions, key=names.__getitem__)
+        for version in order:
+            (folder / "images" / names[version]).write_bytes(version.saved.content)
+        truth = {
+            "directed": True,
+            "nodes": [{"id": Path(names[version]).stem, "file": names[version]} for version in order],
+            "links": [{"source": order.index(a), "target": order.index(b), "op": op} for a, b, op in self.links],
+        }
+        write_output(folder / "truth.json", json.dumps(truth, indent=1))
