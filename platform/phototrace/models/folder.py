@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from phototrace.errors import UnavailableError
 from phototrace.outputs import write_output
@@ -15,14 +15,17 @@ FORMAT = 1
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 
+PlainName = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]
+"""Becomes part of a path, so it cannot lead out of a folder."""
+
 
 class ModelCard(BaseModel, frozen=True):
     format: int = FORMAT
-    id: str
+    id: PlainName
     """Follows from the weights, so that two models share an id only if they give the same answers."""
     kind: str
     network: str
-    files: dict[str, str]
+    files: dict[PlainName, str]
     """Each file's SHA-256."""
     preprocessing: dict[str, Any] = {}
     training: dict[str, Any] = {}
@@ -30,13 +33,18 @@ class ModelCard(BaseModel, frozen=True):
 
 
 def write_model(folder: Path, kind: str, network: str, files: Mapping[str, bytes], **details: Any) -> ModelCard:
-    """`files` must include `WEIGHTS`. The card is written last, so a folder that has one is whole."""
+    """`files` must include `WEIGHTS`."""
     hashes = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     card = ModelCard(id=f"{kind}-{network}-{hashes[WEIGHTS][:10]}", kind=kind, network=network, files=hashes, **details)
-    for name, content in files.items():
+    write_folder(folder, card, files.items())
+    return card
+
+
+def write_folder(folder: Path, card: ModelCard, files: Iterable[tuple[str, bytes]]) -> None:
+    """The card is written last, so a folder that has one is whole."""
+    for name, content in files:
         write_output(folder / name, content)
     write_output(folder / CARD, card.model_dump_json(indent=2) + "\n")
-    return card
 
 
 def read_card(folder: Path, kind: str | None = None) -> ModelCard:
