@@ -33,7 +33,10 @@ def cluster(cpus: int | None = None) -> Iterator[None]:
     Inside another `cluster()`, or in a Ray worker, it does nothing.
     """
     import ray
+    from ray._private import auto_init_hook
 
+    # A thread that called Ray after its shutdown would otherwise start a new one, open on every interface.
+    auto_init_hook.enable_auto_connect = False
     with ExitStack() as stack:
         if not ray.is_initialized():
             address = settings.ray_address()

@@ -24,6 +24,11 @@ with cluster(1):
     [outcome] = spread(work, [0])
     print(outcome.value, ray.get_runtime_context().gcs_address, ray._private.worker._global_node.temp_dir, flush=True)
     sys.stdin.readline()
+try:
+    ray.put("a late call")
+    print("a second Ray was started")
+except ray.exceptions.RaySystemError:
+    pass
 """
 STRANGER = "import sys; from ray._raylet import GcsClient; GcsClient(sys.argv[1]).internal_kv_keys(b'', None, 5)"
 
