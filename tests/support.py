@@ -1,5 +1,6 @@
 """Real photos for tests, from those that scikit-image ships."""
 
+import io
 from pathlib import Path
 
 from PIL import Image
@@ -18,3 +19,8 @@ def write_samples(folder, names=SAMPLES):
     for name in names:
         sample(name).save(folder / f"{name}.jpg", quality=92)
     return folder
+
+
+def encoded(image, file_format="JPEG", **options):
+    image.save(stream := io.BytesIO(), file_format, **options)
+    return stream.getvalue()

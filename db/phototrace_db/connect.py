@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import psycopg2
 from sqlalchemy import Engine, create_engine, event, make_url
@@ -19,17 +19,20 @@ DRIVER = "postgresql+psycopg2"
 
 
 class Database:
-    """The user's own Postgres if `url` is given, or else an embedded one in `folder`. Opening it migrates it."""
+    """The user's own Postgres if `url` is given, or else an embedded one in `folder`."""
 
     def __init__(self, url: str | None, folder: Path) -> None:
         self.embedded = None if url else EmbeddedPostgres(folder)
         self.engine = _engine(url or f"{DRIVER}://{USER}@/{USER}")
         if self.embedded:
             event.listen(self.engine, "do_connect", self._point_at_embedded)
+
+    def migrated(self) -> Self:
         try:
             migrate(self.engine)
         except DBAPIError as error:
             raise _unavailable(error) from error
+        return self
 
     @contextmanager
     def transaction(self) -> Iterator[Session]:

@@ -110,7 +110,7 @@ class EmbeddedPostgres:
         command = self._command("initdb", *options.split(), "--builtin-locale=C.UTF-8", "--pgdata", draft)
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode:
-            raise UnavailableError(f"cannot create the database in {self.folder}: {_last_line(done.stderr)}")
+            raise UnavailableError(f"cannot create the database in {self.folder}: {last_error(done.stderr)}")
         draft.rename(self.data)
 
     def _start(self) -> Path:
@@ -124,7 +124,7 @@ class EmbeddedPostgres:
         deadline = time.monotonic() + START_TIMEOUT_SECONDS
         while (ready := self._sockets_if_ready()) is None:
             if server.poll() is not None or time.monotonic() > deadline:
-                raise UnavailableError(f"the database did not start: {_last_line(self.log.read_text())} ({self.log})")
+                raise UnavailableError(f"the database did not start: {last_error(self.log.read_text())} ({self.log})")
             time.sleep(0.01)
         return ready
 
@@ -136,6 +136,6 @@ def _detach(command: list[str], output: IO[str] | int) -> subprocess.Popen[bytes
     )
 
 
-def _last_line(text: str) -> str:
+def last_error(text: str) -> str:
     lines = text.strip().splitlines() or ["no reason given"]
     return next((line for line in lines if "FATAL" in line or "PANIC" in line or "error:" in line), lines[-1])

@@ -39,3 +39,10 @@ def migrate(engine: Engine) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         command.upgrade(config, "head")
+
+
+def describe(connection: Connection) -> str:
+    server = connection.scalar(text("SHOW server_version"))
+    vector = connection.scalar(text("SELECT extversion FROM pg_extension WHERE extname = 'vector'"))
+    size = connection.scalar(text("SELECT pg_size_pretty(pg_database_size(current_database()))"))
+    return f"Postgres {server}, pgvector {vector}, schema {current_revision(connection)}, {size}"

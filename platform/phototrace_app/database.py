@@ -13,11 +13,15 @@ _open: dict[tuple[str | None, Path], Database] = {}
 _opening = threading.Lock()
 
 
+def location() -> tuple[str | None, Path]:
+    return settings.database_url(), settings.home() / "postgres"
+
+
 def database() -> Database:
-    key = settings.database_url(), settings.home() / "postgres"
+    key = location()
     with _opening:
         if key not in _open:
-            _open[key] = Database(*key)
+            _open[key] = Database(*key).migrated()
         return _open[key]
 
 

@@ -25,13 +25,16 @@ class Evidence(BaseModel, frozen=True):
     candidates: tuple[Candidate, ...]
     root_scores: dict[int, float]
     """For each image, the log weight of its being first in its family."""
+    scorer: str = ""
+    """The id of the link scorer."""
 
     def renumbered(self, positions: Sequence[int]) -> "Evidence":
         moved = (
             one.model_copy(update={name: getattr(one, name).renumbered(positions) for name in ("as_edit", "as_donor")})
             for one in self.candidates
         )
-        return Evidence(candidates=tuple(moved), root_scores={positions[at]: s for at, s in self.root_scores.items()})
+        roots = {positions[at]: score for at, score in self.root_scores.items()}
+        return Evidence(candidates=tuple(moved), root_scores=roots, scorer=self.scorer)
 
 
 class Decision(BaseModel, frozen=True):

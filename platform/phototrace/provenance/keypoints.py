@@ -30,6 +30,10 @@ class Keypoints:
     odd: np.ndarray
     """(n, 64): the part that a mirror negates."""
 
+    @property
+    def descriptors(self) -> np.ndarray:
+        return np.hstack([self.even, self.odd])
+
     def __len__(self) -> int:
         return len(self.points)
 

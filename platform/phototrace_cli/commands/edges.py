@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from phototrace_cli.groups import synth
-from phototrace_cli.output import console, progress_bars
+from phototrace_cli.groups import synth, train
+from phototrace_cli.output import console, print_table, progress_bars
 
 
 @synth.command("cases")
@@ -24,3 +24,26 @@ def make(
     with progress_bars() as progress:
         make_cases(photos, out, cases, seed, story, size, progress)
     console.print(f"{cases} cases are in {out}")
+
+
+@train.command("edges")
+def fit(
+    cases: Annotated[list[Path], typer.Argument(help="Folders made by `phototrace synth cases`.")],
+    out: Annotated[Path, typer.Option(help="The scorer's folder. Use it with `graph --weights`.")] = Path("edges"),
+    members: Annotated[int, typer.Option(min=1, help="Networks to train and average.")] = 3,
+    epochs: Annotated[int, typer.Option(min=1)] = 30,
+    credit: Annotated[str, typer.Option(help="Whose photos these are, for the model's card.")] = "",
+    ablation: Annotated[bool, typer.Option("--ablation", help="Only show what each kind of evidence adds.")] = False,
+) -> None:
+    """Fit the link scorer of the `auto` method."""
+    from phototrace_app import settings
+    from phototrace_training.edges.train import ablate, read_split, train_edges
+
+    with progress_bars() as progress:
+        split = read_split(cases, settings.home() / "cache" / "readings", progress=progress)
+        if ablation:
+            rows = [(kind, *scores.values()) for kind, scores in ablate(split, epochs, progress)]
+            return print_table(("Left out", "EO", "Directed EO"), rows)
+        card = train_edges(split, out, members, epochs, credit, progress)
+    scores = card.training["metrics"]
+    return console.print(f"{card.id} is in {out}; held-out EO {scores['eo']:.3f}, directed {scores['directed_eo']:.3f}")

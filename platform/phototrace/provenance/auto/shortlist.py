@@ -71,10 +71,11 @@ class Distances:
 
     def features(self, source: int, target: int) -> Features:
         a, b = self._row[source], self._row[target]
-        embedding = self.measures["embedding"]
+        embedding = np.where(np.arange(len(self.members)) == b, np.inf, self.measures["embedding"][b])
         return {
-            "embedding.distance": embedding[a, b],
-            "embedding.rank": float(np.log((embedding[b] < embedding[b, a]).sum() + 1)),
+            # Only relative to the target's nearest, so that the scorer suits any embedding model's scale.
+            "embedding.excess": embedding[a] - embedding.min(),
+            "embedding.rank": float(np.log((embedding < embedding[a]).sum() + 1)),
             "rivals.grain": self.measures["grain"][a, b],
             "rivals.grain_rank": float(np.log((self.measures["grain"][b] < self.measures["grain"][b, a]).sum() + 1)),
         }

@@ -1,0 +1,95 @@
+"""A graph as positioned cards and arrows, ready to be drawn as SVG or PNG."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.reports.graph_layout import lay_out
+
+COLUMN, ROW, MARGIN = 176, 186, 12
+CARD_WIDTH, PICTURE_HEIGHT, NAME_HEIGHT = 156, 104, 22
+CARD_HEIGHT = PICTURE_HEIGHT + NAME_HEIGHT
+LONGEST_NAME = 22
+ARROWHEAD = 11
+INK, LINE, EARLIEST = "#1c2530", "#c3ccd5", "#17794b"
+COLOURS = {"edit": "#44546a", "donor": "#c2570c", "copy": "#7b8794"}
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Card:
+    node: int
+    x: float
+    y: float
+    name: str
+    earliest: bool
+
+
+@dataclass(frozen=True)
+class Arrow:
+    link: Link
+    start: Point
+    end: Point
+    head: tuple[Point, ...]
+    """A triangle, or nothing where the link has no direction."""
+    label: str
+    colour: str
+    dashed: bool
+
+    @property
+    def label_place(self) -> Point:
+        return 0.42 * self.start[0] + 0.58 * self.end[0], 0.42 * self.start[1] + 0.58 * self.end[1] - 5
+
+
+@dataclass(frozen=True)
+class Scene:
+    width: int
+    height: int
+    cards: list[Card]
+    arrows: list[Arrow]
+
+
+def scene_of(graph: ProvenanceGraph, colours: Mapping[tuple[int, int], str] | None = None) -> Scene:
+    """`colours` overrides those of some links, by their ends."""
+    layout = lay_out(graph)
+    earliest = {family.earliest for family in graph.families if len(family.members) > 1}
+    cards = [
+        Card(at, MARGIN + column * COLUMN, MARGIN + row * ROW, _shortened(graph.nodes[at].file), at in earliest)
+        for at, (column, row) in sorted(layout.places.items())
+    ]
+    arrows = [
+        _arrow(link, cards, graph.directed, (colours or {}).get(link.ends, COLOURS[link.kind])) for link in graph.links
+    ]
+    width, height = (layout.columns - 1) * COLUMN + CARD_WIDTH, (layout.rows - 1) * ROW + CARD_HEIGHT
+    return Scene(round(width) + 2 * MARGIN, height + 2 * MARGIN, cards, arrows)
+
+
+def _arrow(link: Link, cards: list[Card], directed: bool, colour: str) -> Arrow:
+    source, target = cards[link.source], cards[link.target]
+    start, end = _port(source, target), _port(target, source)
+    has_direction = directed and link.kind != "copy"
+    angle = math.atan2(end[1] - start[1], end[0] - start[0])
+    barbs = [(end[0] - ARROWHEAD * math.cos(angle + x), end[1] - ARROWHEAD * math.sin(angle + x)) for x in (-0.4, 0.4)]
+    head = (end, *barbs) if has_direction else ()
+    return Arrow(link, start, end, head, short_label(link), colour, has_direction and link.uncertain)
+
+
+def _port(card: Card, other: Card) -> Point:
+    """The point on a card's edge that faces the other."""
+    if card.y == other.y:
+        return card.x + CARD_WIDTH * (other.x > card.x), card.y + PICTURE_HEIGHT / 2
+    lean = max(-0.35, min(0.35, (other.x - card.x) / COLUMN / 4))
+    return card.x + CARD_WIDTH * (0.5 + lean), card.y + CARD_HEIGHT * (other.y > card.y)
+
+
+def short_label(link: Link) -> str:
+    if link.kind != "edit":
+        return link.kind
+    kinds = [edit.kind.removesuffix(" or colour").removeprefix("added ") for edit in link.edits]
+    return ", ".join(kinds[:2]) + (f" +{len(kinds) - 2}" if len(kinds) > 2 else "")
+
+
+def _shortened(name: str) -> str:
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}"

@@ -1,0 +1,82 @@
+"""Trying each part of the installation for real, and saying how to mend what fails."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+
+from pydantic import BaseModel
+
+from phototrace.errors import UnavailableError
+from phototrace_app import settings
+
+LEAST_FREE_BYTES = 2**30
+
+
+class Diagnosis(BaseModel, frozen=True):
+    part: str
+    works: bool
+    detail: str
+    remedy: str | None = None
+
+
+def diagnose() -> Iterator[Diagnosis]:
+    for part, (probe, remedy) in PROBES.items():
+        try:
+            yield Diagnosis(part=part, works=True, detail=probe())
+        except Exception as error:  # Whatever broke, the other parts are still worth trying.
+            yield Diagnosis(part=part, works=False, detail=str(error).strip().partition("\n")[0], remedy=remedy)
+
+
+def _home() -> str:
+    home = settings.home()
+    home.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=home).close()
+    free = shutil.disk_usage(home).free
+    if free < LEAST_FREE_BYTES:
+        raise UnavailableError(f"{home} has only {free / 2**20:.0f} MB free")
+    return f"{home}, {free / 2**30:.0f} GB free"
+
+
+def _database() -> str:
+    from phototrace_app.database import database
+    from phototrace_db.schema import describe
+
+    with database().transaction() as session:
+        return f"{'embedded' if database().embedded else 'your own'} {describe(session.connection())}"
+
+
+def _models() -> str:
+    from phototrace.models.embedder import load_embedder
+    from phototrace.provenance.auto.scorer import load_scorer
+    from phototrace_app.models import default_model
+
+    return f"{load_embedder(default_model()).id} and {load_scorer().id}"
+
+
+def _torch() -> str:
+    import torch
+    import torchvision
+
+    torchvision.ops.nms(torch.ones(1, 4), torch.ones(1), 0.5)  # Fails where the two builds do not match.
+    gpus = [torch.cuda.get_device_name(at) for at in range(torch.cuda.device_count())]
+    return f"{version('torch')}, {', '.join(gpus) or 'on the CPU'}"
+
+
+def _ray() -> str:
+    from phototrace_app.cluster import capacity, cluster
+
+    with cluster():
+        return f"{settings.ray_address() or 'private'}, {capacity()} CPUs and {capacity(0, 1)} GPUs"
+
+
+PROBES: dict[str, tuple[Callable[[], str], str]] = {
+    "state folder": (_home, "Free some space, or set PHOTOTRACE_HOME to a folder that you can write to."),
+    "database": (
+        _database,
+        "Check PHOTOTRACE_DATABASE_URL and that the server has pgvector, or unset it to use the embedded database.",
+    ),
+    "graph models": (_models, "Run `phototrace models use shipped`; if that does not help, install phototrace again."),
+    "torch": (_torch, "Install torch and torchvision together, so that their versions match."),
+    "Ray": (_ray, "Check RAY_ADDRESS, or unset it to use a private Ray."),
+}

@@ -1,0 +1,1 @@
+"""Fitting the link scorer that the `auto` method uses."""

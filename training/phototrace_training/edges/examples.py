@@ -1,0 +1,98 @@
+"""A labelled case as the scorer sees it. Reading the images is the slow part, so it is cached."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import networkx as nx
+import numpy as np
+
+from phototrace.evaluation.cases import TrueCase
+from phototrace.models.embedder import Embedder
+from phototrace.outputs import write_output
+from phototrace.provenance import auto, keypoints
+from phototrace.provenance.auto.gather import gather
+from phototrace.provenance.auto.scorer import EDIT_KINDS, feature_table
+from phototrace.provenance.build import read_case
+from phototrace.provenance.copies import split_copies
+from phototrace_training.histories.catalogue import DONOR, kinds_of
+
+MEASURING_MODULES = "align colour_map compare detail gather groups overview pieces regions shortlist subject tiles"
+
+
+@dataclass(frozen=True)
+class Example:
+    names: list[str]
+    features: np.ndarray
+    """(readings, names)."""
+    ends: np.ndarray
+    """(readings, 2): source and target."""
+    is_parent: np.ndarray
+    same_photo: np.ndarray
+    donated: np.ndarray
+    is_donor: np.ndarray
+    edits: np.ndarray
+    """(readings, kinds of edit); all zero but on true links."""
+    roots: set[int]
+    links: set[tuple[int, int]]
+
+    def table(self, names: Sequence[str]) -> np.ndarray:
+        """The features under other columns, NaN for those that this case never measured."""
+        column = {name: at for at, name in enumerate(self.names)}
+        padded = np.pad(self.features, ((0, 0), (0, 1)), constant_values=np.nan)
+        return padded[:, [column.get(name, -1) for name in names]]
+
+
+def read_example(case: TrueCase, embedder: Embedder, cache_folder: Path) -> Example:
+    key = hashlib.sha256(f"{_code_version()}{embedder.id}{case.fingerprint()}".encode()).hexdigest()
+    path = cache_folder / f"{key[:32]}.npz"
+    if not path.exists():
+        write_output(path, _measure(case, embedder))
+    with np.load(path) as stored:
+        return _labelled(case, stored["files"].tolist(), stored["names"].tolist(), stored["features"], stored["ends"])
+
+
+@cache
+def _code_version() -> str:
+    paths = [Path(auto.__file__).with_name(f"{name}.py") for name in MEASURING_MODULES.split()]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in (*paths, Path(keypoints.__file__)))).hexdigest()
+
+
+def _measure(case: TrueCase, embedder: Embedder) -> bytes:
+    photos, _ = read_case(case.files, "auto")
+    photos = [photos[at] for at in split_copies(photos)[0]]
+    readings = gather(photos, embedder)[1] if len(photos) > 1 else []
+    names = sorted({name for reading in readings for name in reading.features})
+    ends = np.array([(reading.source, reading.target) for reading in readings], int).reshape(-1, 2)
+    stream = io.BytesIO()
+    np.savez(
+        stream, files=[one.file for one in photos], names=names, features=feature_table(readings, names), ends=ends
+    )
+    return stream.getvalue()
+
+
+def _labelled(case: TrueCase, files: list[str], names: list[str], features: np.ndarray, ends: np.ndarray) -> Example:
+    at = {file: number for number, file in enumerate(files)}
+    ops = {(at[a], at[b]): "+".join(op) for (a, b), op in case.edits.items() if a in at and b in at}
+    donations = {link for link, op in ops.items() if op == DONOR}
+    versions = nx.DiGraph(list(ops.keys() - donations))
+    versions.add_nodes_from(at.values())
+    family = {image: n for n, members in enumerate(nx.weakly_connected_components(versions)) for image in members}
+    holders = {(family[a], later) for a, b in donations for later in nx.descendants(versions, b) | {b}}
+    pairs = [(a, b) for a, b in ends.tolist()]
+    kinds = [kinds_of(ops[pair]) if versions.has_edge(*pair) else set() for pair in pairs]
+    return Example(
+        names,
+        features,
+        ends,
+        is_parent=np.array([versions.has_edge(*pair) for pair in pairs], bool),
+        same_photo=np.array([family[a] == family[b] for a, b in pairs], bool),
+        donated=np.array([family[a] != family[b] and (family[a], b) in holders for a, b in pairs], bool),
+        is_donor=np.array([pair in donations for pair in pairs], bool),
+        edits=np.array([[kind in some for kind in EDIT_KINDS] for some in kinds], bool).reshape(-1, len(EDIT_KINDS)),
+        roots={image for image, parents in versions.in_degree if not parents},
+        links=set(ops),
+    )

@@ -1,0 +1,80 @@
+"""From a folder of labelled cases to a link scorer's folder."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from phototrace.errors import InputError
+from phototrace.evaluation.cases import read_cases
+from phototrace.models.embedder import load_embedder
+from phototrace.models.folder import WEIGHTS, ModelCard, write_model
+from phototrace.progress import Progress, silent, tracked
+from phototrace.provenance.auto.scorer import KIND, ONNX
+from phototrace_training.edges.assess import assess
+from phototrace_training.edges.examples import Example, read_example
+from phototrace_training.edges.fit import calibrate, fit
+from phototrace_training.edges.loss import Batch
+from phototrace_training.edges.network import LinkScorer
+
+MIN_CASES = 10
+HELD_OUT_EVERY = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    training: list[Example]
+    calibration: list[Example]
+    test: list[Example]
+    names: list[str]
+
+
+def read_split(folders: Sequence[Path], cache: Path, model: Path | None = None, progress: Progress = silent) -> Split:
+    """A tenth of the cases calibrates, and another tenth is only scored."""
+    cases, embedder = [case for folder in folders for case in read_cases(folder)], load_embedder(model)
+    for case in cases:
+        if case.error:
+            raise InputError(case.error)
+    read = [read_example(case, embedder, cache) for case in tracked(cases, "Reading cases", len(cases), progress)]
+    examples = [one for one in read if len(one.ends)]
+    if len(examples) < MIN_CASES:
+        raise InputError(f"training needs {MIN_CASES} cases with related images, and there are {len(examples)}")
+    training = [one for at, one in enumerate(examples) if at % HELD_OUT_EVERY > 1]
+    names = sorted({name for one in training for name in one.names})
+    return Split(training, examples[::HELD_OUT_EVERY], examples[1::HELD_OUT_EVERY], names)
+
+
+def train_edges(
+    split: Split, out: Path, members: int, epochs: int, credit: str = "", progress: Progress = silent
+) -> ModelCard:
+    scorer = fit(split.training, split.names, members, epochs, progress)
+    calibrate(scorer, Batch.of(split.calibration, split.names))
+    training: dict[str, Any] = {
+        "command": f"phototrace train edges CASES --out FOLDER --members {members} --epochs {epochs}",
+        "cases": {name: len(getattr(split, name)) for name in ("training", "calibration", "test")},
+        "metrics": assess(scorer, split.test, split.names),
+        "data": credit,
+    }
+    halves = {name: x.half() if name.startswith("members") else x for name, x in scorer.state_dict().items()}
+    files = {WEIGHTS: safetensors.torch.save(halves), ONNX: _to_onnx(scorer, Batch.of(split.test, split.names))}
+    return write_model(out, KIND, "rivals", files, preprocessing={"features": split.names}, training=training)
+
+
+def ablate(split: Split, epochs: int, progress: Progress = silent) -> Iterator[tuple[str, dict[str, float]]]:
+    """The held-out scores of one network trained on everything, then of one trained without each kind of evidence."""
+    for kind in ("nothing", *sorted({name.partition(".")[0] for name in split.names})):
+        names = [name for name in split.names if not name.startswith(f"{kind}.")]
+        yield kind, assess(fit(split.training, names, 1, epochs, progress), split.calibration + split.test, names)
+
+
+def _to_onnx(scorer: LinkScorer, example: Batch) -> bytes:
+    stream = io.BytesIO()
+    axes = {"features": {0: "readings"}, "targets": {0: "readings"}, "incoming": {0: "images", 1: "most"}}
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(scorer, example.inputs, stream, dynamo=False, input_names=list(axes), dynamic_axes=axes)  # type: ignore[arg-type]
+    return stream.getvalue()
