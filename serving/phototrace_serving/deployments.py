@@ -1,0 +1,102 @@
+"""The classes that Ray Serve runs. Each reads the default model and the rules afresh for every request."""
+
+import asyncio
+import functools
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+
+from pydantic_core import to_json
+from ray import serve
+from ray.serve.handle import DeploymentHandle
+
+from phototrace.images import ImageFile, Photo, Skipped, load_photos
+from phototrace.models.embedder import load_embedder
+from phototrace.parallel import thread_count
+from phototrace.progress import Progress, silent
+from phototrace.semantics.captioner import Region, open_captioner
+from phototrace_app.models import default_model
+from phototrace_serving.embedding import EmbeddedImage, Embeddings, embed_images
+from phototrace_serving.job_run import run_job
+from phototrace_serving.replica import Store, prepare_replica, use_threads
+from phototrace_serving.tasks import Context, EmbedOptions, Task
+from phototrace_serving.uploads import refuse_unreadable
+
+EMBEDDING_BATCH = 4
+CAPTION_BATCH = 4
+TRIAL_SIDE = 64
+
+
+class Embedding:
+    def __init__(self, store: Store) -> None:
+        prepare_replica(store)
+        load_embedder()
+
+    async def perform(self, options: EmbedOptions, files: Sequence[ImageFile], _threads: int) -> bytes:
+        results: list[EmbeddedImage | Skipped] = []
+        for start in range(0, len(files), EMBEDDING_BATCH):  # A batch at a time, so that other requests get a turn.
+            some = files[start : start + EMBEDDING_BATCH]
+            results += await asyncio.gather(*(self._embed((file, options.patches)) for file in some))
+        skipped = [one for one in results if isinstance(one, Skipped)]
+        if not options.skip_unreadable:
+            refuse_unreadable(skipped)
+        return to_json(Embeddings(images=[one for one in results if isinstance(one, EmbeddedImage)], skipped=skipped))
+
+    @serve.batch(max_batch_size=EMBEDDING_BATCH, batch_wait_timeout_s=0)
+    async def _embed(self, wanted: list[tuple[ImageFile, int]]) -> list[EmbeddedImage | Skipped]:
+        return await asyncio.to_thread(lambda: embed_images(wanted, load_embedder(default_model())))
+
+
+class Captioning:
+    """Weights load with the first photo, so a model that cannot be had fails requests and not the deployment."""
+
+    def __init__(self, store: Store) -> None:
+        prepare_replica(store)
+        self._open = functools.lru_cache(maxsize=1)(lambda name, _id: open_captioner(name))
+
+    @serve.batch(max_batch_size=CAPTION_BATCH, batch_wait_timeout_s=0.02)
+    async def caption(self, models: list[tuple[str | None, str]], photos: list[Photo]) -> list[list[Region]]:
+        """A batch holds more than one model only just after the default has changed."""
+        regions: dict[int, list[Region]] = {}
+        for model in dict.fromkeys(models):
+            own = [at for at, wanted in enumerate(models) if wanted == model]
+            captioner = await asyncio.to_thread(self._open, *model)
+            regions |= zip(own, await asyncio.to_thread(captioner.caption, [photos[at] for at in own]), strict=True)
+        return [regions[at] for at in range(len(photos))]
+
+
+class RemoteCaptioner:
+    """A `Captioner` whose model runs in the captioning deployment. Stored captions never wake that."""
+
+    def __init__(self, handle: DeploymentHandle, name: str | None) -> None:
+        unloaded = open_captioner(name)
+        self.id, self.max_side = unloaded.id, unloaded.max_side
+        self._handle, self._name = handle, name
+
+    def caption(self, photos: Sequence[Photo]) -> list[list[Region]]:
+        answers = [self._handle.caption.remote((self._name, self.id), photo) for photo in photos]
+        return [answer.result() for answer in answers]
+
+
+class Workflows:
+    """Runs tasks. Jobs have threads of their own, so a request never waits behind one."""
+
+    def __init__(self, store: Store, modules: Sequence[str], at_once: int, captioning: DeploymentHandle) -> None:
+        prepare_replica(store)
+        for module in modules:
+            import_module(module)
+        self._threads = thread_count()
+        self._requests, self._jobs = ThreadPoolExecutor(at_once), ThreadPoolExecutor(at_once)
+        self._open_captioner = functools.partial(RemoteCaptioner, captioning)
+
+    async def perform(self, task: Task, files: Sequence[ImageFile], threads: int) -> bytes:
+        return await asyncio.wrap_future(self._requests.submit(self._perform, threads, task, files, silent))
+
+    async def perform_job(self, job: int, threads: int) -> None:
+        await asyncio.wrap_future(self._jobs.submit(run_job, job, functools.partial(self._perform, threads)))
+
+    def _perform(self, threads: int, task: Task, files: Sequence[ImageFile], progress: Progress) -> bytes:
+        use_threads(max(threads, self._threads))
+        if not task.skip_unreadable:  # A truncated file shows only in decoding, and must be found before storing.
+            refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
+        return to_json(task.perform(files, Context(progress, self._open_captioner)), inf_nan_mode="null")

@@ -1,0 +1,76 @@
+"""The endpoints that take images."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, File, Query, Request, Response, UploadFile
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError
+
+from phototrace.errors import LimitError
+from phototrace_serving import limits
+from phototrace_serving.embedding import Embeddings
+from phototrace_serving.routes.common import json_answer
+from phototrace_serving.routes.jobs import ACCEPTED, accepted
+from phototrace_serving.tasks import EmbedOptions, GraphTask, Options, Task
+from phototrace_serving.uploads import read_uploads
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+Files = Annotated[list[UploadFile], File(description="The images.")]
+SERVICE = "x-service"
+
+
+class AdmittedRoute(APIRoute):
+    """Refuses an overload before the body is read, which a dependency could not."""
+
+    def get_route_handler(self) -> Callable[[Request], Any]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+        service = (self.openapi_extra or {})[SERVICE]
+
+        async def admit(request: Request) -> Response:
+            with request.app.state.services.admit(service, int(request.headers.get("content-length", 0))):
+                return await handle(request)
+
+        return admit
+
+
+router = APIRouter(prefix="/v1", route_class=AdmittedRoute, tags=["analysis"])
+
+
+def _route(task: type[Task], answer: Any) -> dict[str, Any]:
+    return {"openapi_extra": {SERVICE: task.service}, "responses": ACCEPTED, "response_model": answer}
+
+
+@router.post("/embed", openapi_extra={SERVICE: "embedding"}, response_model=Embeddings)
+async def embed(request: Request, files: Files, options: Annotated[EmbedOptions, Query()]) -> Response:
+    """The default model's transformation-aware embeddings of each image's patches."""
+    options = await _with_form_fields(options, request)
+    if len(files) * options.patches > limits.MAX_VECTORS:
+        raise LimitError(f"a request may ask for at most {limits.MAX_VECTORS:,} vectors (files times patches)")
+    uploads = await run_in_threadpool(read_uploads, files, options.skip_unreadable)
+    return json_answer(await request.app.state.services.perform("embedding", options, uploads.files))
+
+
+@router.post("/graph", **_route(GraphTask, dict[str, Any]))
+async def graph(request: Request, files: Files, task: Annotated[GraphTask, Query()]) -> Response:
+    """Which image was edited from which, as `phototrace graph --json` prints it. The case is stored."""
+    return await _answer(request, files, task)
+
+
+async def _answer(request: Request, files: list[UploadFile], task: Task) -> Response:
+    task = await _with_form_fields(task, request)
+    uploads = await run_in_threadpool(read_uploads, files, task.skip_unreadable)
+    if task.job or uploads.large:
+        return accepted(await request.app.state.jobs.submit(task, uploads.files, request.state.request_id), request)
+    return json_answer(await request.app.state.services.perform(task.service, task, uploads.files))
+
+
+async def _with_form_fields(options: OptionsT, request: Request) -> OptionsT:
+    """An option may also come beside the files, as in `curl -F method=sift`."""
+    fields = {name: value for name, value in (await request.form()).items() if name != "files"}
+    try:
+        return options.model_validate(options.model_dump() | fields)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error

@@ -1,0 +1,15 @@
+"""Parameters and answers that several topics share."""
+
+from typing import Annotated, Any
+
+from fastapi import Path, Query, Response
+from pydantic_core import to_json
+
+Id = Annotated[int, Path(ge=1, lt=2**31)]
+Limit = Annotated[int, Query(ge=1, le=1000, description="How many to list, newest first.")]
+
+
+def json_answer(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """Bytes are JSON already: a replica's answer passes through the ingress unparsed."""
+    body = document if isinstance(document, bytes) else to_json(document, inf_nan_mode="null")
+    return Response(body, status, headers, "application/json")

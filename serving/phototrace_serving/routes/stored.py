@@ -1,0 +1,44 @@
+"""Stored results."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+
+from phototrace_app import cases, models
+from phototrace_db.cases import CaseSummary
+from phototrace_db.models import Model
+from phototrace_serving.routes.common import Id, Limit, json_answer
+
+SANDBOXED = {"Content-Security-Policy": "sandbox allow-scripts"}
+"""A report holds users' text. Its page gets an origin of its own, from which this API cannot be called."""
+
+router = APIRouter(prefix="/v1", tags=["stored results"])
+
+
+@router.get("/cases")
+def list_cases(limit: Limit = 50) -> list[CaseSummary]:
+    return cases.list_cases(limit)
+
+
+@router.get("/cases/{case}", response_model=dict[str, Any])
+def read_case(case: Id) -> Response:
+    """The graph, with any decisions that an analyst has made since."""
+    return json_answer(cases.load_case(case).to_dict())
+
+
+@router.get("/cases/{case}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
+def read_report(case: Id) -> Response:
+    """One self-contained page."""
+    return HTMLResponse(cases.case_report(case), headers=SANDBOXED)
+
+
+@router.delete("/cases/{case}", status_code=204)
+def delete_case(case: Id) -> None:
+    """Deletes the case and the stored copies of its images."""
+    cases.delete_case(case)
+
+
+@router.get("/models")
+def list_models() -> list[Model]:
+    return models.list_models()

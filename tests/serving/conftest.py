@@ -1,0 +1,21 @@
+import pytest
+
+from ray_support import family, recording_proxy, survivors
+from serve_support import serving
+
+QUICK_TO_SCALE = {"embedding": {"max_replicas": 2, "max_requests": 8, "downscale_seconds": 2}}
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    """One server, with a home of its own, for every test that leaves it running."""
+    folder = tmp_path_factory.mktemp("server")
+    with pytest.MonkeyPatch.context() as patch, recording_proxy() as (proxy, requests):
+        patch.setenv("PHOTOTRACE_HOME", str(folder / "home"))
+        with serving(folder, QUICK_TO_SCALE, proxy) as started:
+            yield started
+            processes = [one for one in family(started.process.pid) if "ray" in " ".join(one.cmdline())]
+        assert started.process.returncode == 0
+        assert survivors(processes) == []
+        assert requests == []
+        assert "Traceback" not in started.log.read_text()
