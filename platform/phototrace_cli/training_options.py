@@ -1,0 +1,32 @@
+"""Options and output that the training commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phototrace_cli.output import console, print_json
+
+if TYPE_CHECKING:
+    from phototrace_db.runs import Run
+
+Workers = Annotated[int, typer.Option(min=1, help="Data-parallel workers.")]
+Cpus = Annotated[int | None, typer.Option(min=1, help="Cores for each worker. Default: its share of the cluster.")]
+Gpus = Annotated[float | None, typer.Option(min=0, max=1, help="GPUs for each worker. Default: one, if there are any.")]
+Storage = Annotated[Path | None, typer.Option(help="A folder for checkpoints that every node can reach.")]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Start anew, where an interrupted run would be resumed.")]
+ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML or JSON file of settings.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Training steps. Default: the preset's.")]
+
+
+def print_run(run: "Run", as_json: bool) -> None:
+    if as_json:
+        print_json(run.model_dump(mode="json"))
+        return
+    console.print(f"Run {run.id} {run.status}: {describe_metrics(run.metrics)}", soft_wrap=True)
+    if run.model_id:
+        console.print(f"To make its model the default: phototrace models use {run.model_id}", soft_wrap=True)
+
+
+def describe_metrics(metrics: dict[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in sorted(metrics.items()))
