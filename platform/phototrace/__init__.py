@@ -1,5 +1,6 @@
 """Image forensics: where an image came from, and whether its content makes sense."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["PhototraceError", "ProvenanceGraph", "build_graph"]
+
+# ONNX Runtime reports usage to its makers unless this is set before it is imported, by us or by a dependency.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 _LAZY = {"build_graph": "phototrace.provenance.build", "ProvenanceGraph": "phototrace.provenance.graph"}
 
