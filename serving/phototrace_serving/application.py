@@ -20,7 +20,7 @@ from phototrace_serving.services import Services
 
 CLUSTER_DEFAULT_CORES = 8
 GRAPH_MODULES = ("phototrace_app.cases",)
-SEARCH_MODULES = ()
+SEARCH_MODULES = ("phototrace_app.search",)
 DETECTION_MODULES = ()
 
 

@@ -35,7 +35,7 @@ class Task(Options, frozen=True):
     job: bool = Field(False, description="Answer 202 and run as a job, however small the request is.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
-        """What the command prints under `--json`. Workflows are imported here, so the ingress never loads them."""
+        """What the command prints under `--json`. Each task imports its workflow, so a replica loads only its own."""
         raise NotImplementedError
 
 
@@ -52,4 +52,30 @@ class GraphTask(Task, frozen=True):
         return analyse(files, self.method, self.name, progress=context.progress).to_dict()
 
 
-TASKS: dict[str, type[Task]] = {task.kind: task for task in (GraphTask,)}
+class CollectionTask(Task, frozen=True):
+    service = "search"
+
+    collection: str = Field("default", min_length=1, max_length=100, pattern=TEXT)
+
+
+class IndexTask(CollectionTask, frozen=True):
+    kind = "index"
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.indexing import index
+
+        return index(files, self.collection, workers=0, progress=context.progress)
+
+
+class SearchTask(CollectionTask, frozen=True):
+    kind = "search"
+
+    top: int = Field(100, ge=1, le=2000, description="The most matches to give for each image.")
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.search import search
+
+        return [result.to_dict() for result in search(files, self.collection, self.top, context.progress)]
+
+
+TASKS: dict[str, type[Task]] = {task.kind: task for task in (GraphTask, IndexTask, SearchTask)}

@@ -12,6 +12,7 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     with pytest.MonkeyPatch.context() as patch, recording_proxy() as (proxy, requests):
         patch.setenv("PHOTOTRACE_HOME", str(folder / "home"))
+        patch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
         with serving(folder, QUICK_TO_SCALE, proxy) as started:
             yield started
             processes = [one for one in family(started.process.pid) if "ray" in " ".join(one.cmdline())]

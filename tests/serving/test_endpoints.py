@@ -56,6 +56,19 @@ def test_embeddings_are_of_the_upright_image(server):
     assert first["points"] == second["points"] and np.allclose(first["vectors"], second["vectors"], atol=1e-4)
 
 
+def test_uploads_join_a_collection_and_are_found_as_the_command_finds_them(server, cli, tmp_path):
+    added = server.http.post("/v1/index?collection=desk", files=upload(small_case() | small_case("coffee"))).json()
+    assert (added["added"], added["images"]) == (6, 6)
+    query = {"query.jpg": encoded(sample().crop((40, 20, 480, 460)))}
+    [found] = server.http.post("/v1/search?collection=desk", files=upload(query)).json()
+    assert {match["file"] for match in found["matches"]} == set(small_case())
+    assert found == json.loads(cli("search", write_files(tmp_path, query), "--collection", "desk", "--json").stdout)
+
+    assert "desk" in [collection["name"] for collection in server.http.get("/v1/collections").json()]
+    assert server.http.delete("/v1/collections/desk").status_code == 204
+    assert server.http.post("/v1/search?collection=desk", files=upload(query)).status_code == 404
+
+
 def test_a_new_default_model_reaches_running_replicas(server, tmp_path):
     def models_in_use():
         embedded = server.http.post("/v1/embed?patches=1", files=upload(small_case())).json()

@@ -10,11 +10,12 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError
 
 from phototrace.errors import LimitError
+from phototrace.search.results import IndexReport, SearchResult
 from phototrace_serving import limits
 from phototrace_serving.embedding import Embeddings
 from phototrace_serving.routes.common import json_answer
 from phototrace_serving.routes.jobs import ACCEPTED, accepted
-from phototrace_serving.tasks import EmbedOptions, GraphTask, Options, Task
+from phototrace_serving.tasks import EmbedOptions, GraphTask, IndexTask, Options, SearchTask, Task
 from phototrace_serving.uploads import read_uploads
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -56,6 +57,18 @@ async def embed(request: Request, files: Files, options: Annotated[EmbedOptions,
 @router.post("/graph", **_route(GraphTask, dict[str, Any]))
 async def graph(request: Request, files: Files, task: Annotated[GraphTask, Query()]) -> Response:
     """Which image was edited from which, as `phototrace graph --json` prints it. The case is stored."""
+    return await _answer(request, files, task)
+
+
+@router.post("/index", **_route(IndexTask, IndexReport))
+async def index(request: Request, files: Files, task: Annotated[IndexTask, Query()]) -> Response:
+    """Adds the images to a collection, as `phototrace index --json` does. They are kept in the database."""
+    return await _answer(request, files, task)
+
+
+@router.post("/search", **_route(SearchTask, list[SearchResult]))
+async def search(request: Request, files: Files, task: Annotated[SearchTask, Query()]) -> Response:
+    """Each image's versions and donors in a collection: the lines of `phototrace search --json`, as a list."""
     return await _answer(request, files, task)
 
 

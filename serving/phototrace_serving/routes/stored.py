@@ -5,7 +5,8 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from phototrace_app import cases, models
+from phototrace.search.results import Collection
+from phototrace_app import cases, indexing, models
 from phototrace_db.cases import CaseSummary
 from phototrace_db.models import Model
 from phototrace_serving.routes.common import Id, Limit, json_answer
@@ -37,6 +38,17 @@ def read_report(case: Id) -> Response:
 def delete_case(case: Id) -> None:
     """Deletes the case and the stored copies of its images."""
     cases.delete_case(case)
+
+
+@router.get("/collections")
+def list_collections() -> list[Collection]:
+    return indexing.list_collections()
+
+
+@router.delete("/collections/{collection}", status_code=204)
+def delete_collection(collection: str) -> None:
+    """Deletes the collection's index and its uploads. Files that were indexed on disk are not touched."""
+    indexing.drop_collection(collection)
 
 
 @router.get("/models")

@@ -1,0 +1,122 @@
+"""A `phototrace serve` to measure, and clients that cost little of the CPU that they share with it."""
+
+import http.client
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+import psutil
+from urllib3 import encode_multipart_formdata
+
+from phototrace.images import ImageFile
+
+
+@dataclass(frozen=True)
+class Timing:
+    start: float
+    end: float
+    status: int = 200
+
+
+class Server:
+    def __init__(self, process: psutil.Process, address: str) -> None:
+        self.process, self.address = process, address
+
+    def send(self, path: str, files: Sequence[ImageFile] = ()) -> tuple[int, bytes]:
+        """A POST of the files, or without any a GET."""
+        body, kind = encode_multipart_formdata([("files", (file.name, file.read())) for file in files])
+        connection = http.client.HTTPConnection(self.address, timeout=300)
+        try:
+            connection.request(*(("POST", path, body, {"Content-Type": kind}) if files else ("GET", path)))
+            answer = connection.getresponse()
+            return answer.status, answer.read()
+        finally:
+            connection.close()
+
+    def get(self, path: str) -> Any:
+        return json.loads(self.send(path)[1])
+
+    def replicas(self, service: str) -> int:
+        return self.get("/readyz").get("replicas", {}).get(service, 0)
+
+    def processes(self, title: str = "") -> list[psutil.Process]:
+        found = []
+        for process in (self.process, *self.process.children(recursive=True)):
+            with suppress(psutil.Error):
+                found += [process] if title in " ".join(process.cmdline()) else []
+        return found
+
+    def megabytes(self) -> float:
+        """Of all its processes, with shared pages counted once."""
+        return sum(process.memory_full_info().pss for process in self.processes()) / 1e6
+
+
+@contextmanager
+def serving() -> Iterator[Server]:
+    command, start = [sys.executable, "-m", "phototrace_cli", "serve", "--port", "0"], time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
+        try:
+            assert process.stdout
+            address = urlsplit(process.stdout.readline().split()[2]).netloc
+            print(f"started in {time.monotonic() - start:.1f} s")
+            yield Server(psutil.Process(process.pid), address)
+        finally:
+            process.terminate()
+
+
+def unseen(files: Sequence[ImageFile]) -> list[ImageFile]:
+    """The same pictures under new hashes, so that nothing stored can answer for them."""
+    return [ImageFile(file.name, file.read() + os.urandom(8)) for file in files]
+
+
+def timed(work: Callable[[Sequence[ImageFile]], int], files: Sequence[ImageFile]) -> Timing:
+    files, start = unseen(files), time.monotonic()
+    status = work(files)
+    return Timing(start, time.monotonic(), status)
+
+
+def keep_busy(
+    work: Callable[[Sequence[ImageFile]], int], inputs: Sequence[Sequence[ImageFile]], clients: int, done: Callable
+) -> list[Timing]:
+    """Each client sends its next request when the last is answered, until `done()`."""
+    turns = cycle(inputs)
+
+    def client(_: int) -> list[Timing]:
+        timings = []
+        while not done():
+            timings.append(timed(work, next(turns)))
+        return timings
+
+    with ThreadPoolExecutor(clients) as pool:
+        return [timing for timings in pool.map(client, range(clients)) for timing in timings]
+
+
+def rate(timings: Sequence[Timing], start: float, end: float) -> float:
+    """Answers a second between two times. A request that lies partly outside counts by the part inside."""
+    inside = (max(0, min(x.end, end) - max(x.start, start)) / (x.end - x.start) for x in timings if x.status == 200)
+    return sum(inside) / (end - start)
+
+
+def percentiles(timings: Sequence[Timing]) -> str:
+    median, tail = np.percentile([timing.end - timing.start for timing in timings], [50, 99])
+    return f"p50 {median:.3f} s, p99 {tail:.3f} s of {len(timings)}"
+
+
+def wait_for(condition: Callable[[], object], seconds: float = 120) -> float:
+    """How long it took."""
+    start = time.monotonic()
+    while not condition():
+        if time.monotonic() - start > seconds:
+            raise TimeoutError(f"waited {seconds} s")
+        time.sleep(0.5)
+    return time.monotonic() - start

@@ -1,0 +1,174 @@
+"""Bounded load on a `phototrace serve` with default settings, on loopback and in a scratch home.
+
+python benchmarks/serve_load.py CASES SCENARIO... [--seconds 10]
+
+CASES is a folder of labelled cases. The scenarios embed, graph, search and check compare a service with the
+library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica.
+"""
+
+import argparse
+import json
+import multiprocessing
+import os
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+from load_tools import Server, Timing, keep_busy, percentiles, rate, serving, timed, wait_for
+
+from phototrace.evaluation.cases import read_cases
+from phototrace.images import ImageFile
+from phototrace.parallel import thread_count
+from phototrace_serving.replica import thread_environment
+
+Files = Sequence[ImageFile]
+CORES = thread_count()
+SERVICES = {"embed": "embedding", "graph": "graph", "search": "search", "check": "captioner"}
+OVERLOAD_REQUESTS = 2000
+SETTLING_SECONDS = 2
+
+
+def in_library(endpoint: str, files: Files) -> int:
+    """The graph is not stored and no answer becomes JSON: the service has to do both besides."""
+    if endpoint == "embed":
+        from phototrace.models.embedder import load_embedder
+        from phototrace_serving.embedding import embed_images
+        from phototrace_serving.tasks import EmbedOptions
+
+        embed_images([(file, EmbedOptions().patches) for file in files], load_embedder())
+    elif endpoint == "graph":
+        from phototrace import build_graph
+
+        build_graph(files)
+    elif endpoint == "search":
+        from phototrace_app.search import search
+
+        list(search(files))
+    else:
+        from phototrace_app.check import check_images
+
+        list(check_images(files))
+    return 200
+
+
+def library_process(endpoint: str, inputs: Sequence[Files], seconds: float, together: threading.Barrier) -> float:
+    import cv2
+
+    cv2.setNumThreads(thread_count())
+    in_library(endpoint, inputs[0])
+    together.wait()
+    start = time.monotonic()
+    timings = keep_busy(partial(in_library, endpoint), inputs, 1, lambda: time.monotonic() > start + seconds)
+    return rate(timings, start, start + seconds)
+
+
+def library_rate(endpoint: str, inputs: Sequence[Files], seconds: float) -> float:
+    """At its best: a process for each core, or for the captioner one process on all of them."""
+    processes, spawn = 1 if endpoint == "check" else CORES, multiprocessing.get_context("spawn")
+    os.environ.update(thread_environment(CORES // processes))
+    with spawn.Manager() as manager, ProcessPoolExecutor(processes, spawn) as pool:
+        work = partial(library_process, endpoint, inputs, seconds, manager.Barrier(processes))
+        return sum(one.result() for one in [pool.submit(work) for _ in range(processes)])
+
+
+def poster(server: Server, endpoint: str) -> Callable[[Files], int]:
+    return lambda files: server.send(f"/v1/{endpoint}", files)[0]
+
+
+def at_full_size(server: Server, endpoint: str, inputs: Sequence[Files], seconds: float) -> tuple[float, list[Timing]]:
+    """The rate and timings under three clients a core, once the replicas have risen."""
+    replicas, stop = 1 if endpoint == "check" else CORES, threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        load = pool.submit(keep_busy, poster(server, endpoint), inputs, 3 * CORES, stop.is_set)
+        try:
+            rise = wait_for(lambda: server.replicas(SERVICES[endpoint]) == replicas)
+            time.sleep(SETTLING_SECONDS)
+            start = time.monotonic()
+            time.sleep(seconds)
+        finally:
+            stop.set()
+    timings = load.result()
+    print(f"{endpoint}: {replicas} replica(s) after {rise:.0f} s; statuses {dict(Counter(x.status for x in timings))}")
+    return rate(timings, start, start + seconds), [timing for timing in timings if timing.end > start]
+
+
+def throughput(endpoint: str, server: Server, inputs: Sequence[Files], seconds: float) -> None:
+    first, *alone = (timed(poster(server, endpoint), files) for files in inputs[:3])
+    print(f"{endpoint}: first request {first.end - first.start:.2f} s; then alone {percentiles(alone)}")
+    library = library_rate(endpoint, inputs, seconds)
+    over_http, timings = at_full_size(server, endpoint, inputs, seconds)
+    print(f"{endpoint}: library {library:.2f}/s, HTTP {over_http:.2f}/s ({over_http / library:.0%})")
+    print(f"{endpoint}: under load {percentiles(timings)}")
+
+
+def scale(server: Server, inputs: Sequence[Files], seconds: float) -> None:
+    at_full_size(server, "embed", inputs, seconds)
+    timings, start = [], time.monotonic()
+    while server.replicas("embedding") > 1 and time.monotonic() < start + 120:
+        timings.append(timed(poster(server, "embed"), inputs[0]))
+        time.sleep(1)
+    fall, statuses = time.monotonic() - start, dict(Counter(timing.status for timing in timings))
+    print(
+        f"scale: {server.replicas('embedding')} replica after {fall:.0f} s of a request a second; statuses {statuses}"
+    )
+
+
+def overload(server: Server, inputs: Sequence[Files], seconds: float) -> None:
+    """Requests go out on a schedule, whether or not earlier ones have been answered."""
+    capacity, _ = at_full_size(server, "embed", inputs, seconds)
+    sent, memory, start = [], [], time.monotonic()
+    with ThreadPoolExecutor(64 * CORES) as pool:
+        for number, files in enumerate(islice(cycle(inputs), OVERLOAD_REQUESTS), 1):
+            time.sleep(max(0.0, start + number / (4 * capacity) - time.monotonic()))
+            sent.append(pool.submit(timed, poster(server, "embed"), files))
+            if number % (OVERLOAD_REQUESTS // 5) == 0:
+                memory.append(pool.submit(server.megabytes))
+        end = time.monotonic()
+    timings = [one.result() for one in sent]
+    print(f"overload: {len(sent) / (end - start):.0f}/s offered, {rate(timings, start, end):.1f}/s answered")
+    for status in sorted({timing.status for timing in timings}):
+        print(f"overload: {status}: {percentiles([timing for timing in timings if timing.status == status])}")
+    print("overload: memory after each fifth, MB:", *(f"{one.result():.0f}" for one in memory))
+
+
+def kill(server: Server, inputs: Sequence[Files], _seconds: float) -> None:
+    jobs = [json.loads(server.send("/v1/graph?job=true", files)[1])["url"] for files in inputs]
+    wait_for(lambda: any(server.get(job)["status"] == "finished" for job in jobs))
+    for replica in (killed := server.processes("ServeReplica:phototrace-graph")):
+        replica.kill()
+    left = server.get("/v1/jobs")
+    wait_for(lambda: all(server.get(job)["finished_at"] for job in jobs))
+    print(f"kill: {len(killed)} replica(s) killed with jobs {dict(Counter(job['status'] for job in left))}")
+    print(
+        f"kill: then {dict(Counter(server.get(job)['status'] for job in jobs))}, {len(server.get('/v1/cases'))} cases"
+    )
+
+
+def main() -> None:
+    scenarios = {name: partial(throughput, name) for name in SERVICES} | {
+        x.__name__: x for x in (scale, overload, kill)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("scenarios", nargs="+", choices=scenarios)
+    parser.add_argument("--seconds", type=float, default=10, help="How long each rate is measured.")
+    options = parser.parse_args()
+    cases = [case.files for case in read_cases(options.cases)[:8]]
+    photos = [files[:1] for files in cases]
+    with tempfile.TemporaryDirectory() as os.environ["PHOTOTRACE_HOME"], serving() as server:
+        for files in cases if "search" in options.scenarios else ():
+            server.send("/v1/index", files)
+        for name in options.scenarios:
+            inputs = cases if name == "kill" else [cases[0]] * 3 if name == "graph" else photos
+            print(f"{name}: {len(inputs[0])} image(s) a request")
+            scenarios[name](server, inputs, options.seconds)
+
+
+if __name__ == "__main__":
+    main()
