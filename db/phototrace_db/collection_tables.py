@@ -1,0 +1,73 @@
+"""The tables of searchable collections."""
+
+from typing import Any
+
+from pgvector.sqlalchemy import HALFVEC
+from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
+from sqlalchemy.orm import Mapped, mapped_column
+
+from phototrace.search.sketch import VECTOR_LENGTH
+from phototrace_db.base import Base, CreatedAt
+
+
+class CollectionRow(Base):
+    __tablename__ = "collections"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str] = mapped_column(unique=True)
+    created_at: Mapped[CreatedAt]
+    model: Mapped[str]
+    """What made every point, vector and posting in the collection."""
+    images: Mapped[int]
+
+
+class ImageRow(Base):
+    """One content, however many files hold it."""
+
+    __tablename__ = "collection_images"
+    __table_args__ = (
+        UniqueConstraint("collection_id", "sha256"),
+        Index("collection_images_stale", "collection_id", postgresql_where=text("points IS NULL")),
+        Index(
+            "collection_images_nearest",
+            "vector",
+            postgresql_using="hnsw",
+            postgresql_ops={"vector": "halfvec_ip_ops"},
+            postgresql_with={"m": 8, "ef_construction": 32},
+        ),
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    collection_id: Mapped[int] = mapped_column(ForeignKey(CollectionRow.id, ondelete="CASCADE"))
+    sha256: Mapped[str]
+    width: Mapped[int]
+    height: Mapped[int]
+    view: Mapped[bytes]
+    points: Mapped[bytes | None]
+    """None from a change of model until the image has been rebuilt."""
+    vector: Mapped[Any | None] = mapped_column(HALFVEC(VECTOR_LENGTH))
+
+
+class FileRow(Base):
+    __tablename__ = "collection_files"
+
+    collection_id: Mapped[int] = mapped_column(ForeignKey(CollectionRow.id, ondelete="CASCADE"), primary_key=True)
+    location: Mapped[bytes] = mapped_column(primary_key=True)
+    image_id: Mapped[int] = mapped_column(ForeignKey(ImageRow.id, ondelete="CASCADE"), index=True)
+    stamp: Mapped[str]
+    content: Mapped[bytes | None]
+    """Only of an upload, which has no other home."""
+
+
+class PostingRow(Base):
+    """The primary key is the whole row, so a look-up reads only the index.
+
+    A foreign key would need a second index as large. An image's postings are found again from its points.
+    """
+
+    __tablename__ = "collection_postings"
+
+    key: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    """The collection's id, and below it the keypoint's code."""
+    image_id: Mapped[int] = mapped_column(primary_key=True)
+    pose: Mapped[int] = mapped_column(primary_key=True)

@@ -1,0 +1,127 @@
+"""Deciding what a candidate really shares with the image that found it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from phototrace.provenance import keypoints
+from phototrace.provenance.geometry import Homography, inverse, is_plausible, project, resizing, zoom_of
+from phototrace.search.graphics import cues_of, shipped_judge
+from phototrace.search.overlap import Overlap, sample
+from phototrace.search.sketch import Sketch
+
+MIN_INLIERS = 3
+MARGIN = 0.12
+"""Keypoints are matched within this share of the view's side around the shortlist's hits."""
+VERSION_SHARE = 0.45
+VERSION_SPREAD = 0.6
+PLAIN_VERSION_SHARE = 0.65
+MIN_PART_PIXELS = 400
+PARALLAX_SHARE = 0.24
+MIN_ODDS = 2
+"""Of a photograph against a graphic, as a logarithm. More is asked of a part with few inliers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A `version` shows the same photo and a `part` shares some of it. A `graphic`, such as a caption or a logo,
+    is shared by strangers, and a `look-alike` is another shot of the scene."""
+
+    kind: Literal["version", "part", "graphic", "look-alike"]
+    inliers: int
+    overlap: Overlap
+    shared: np.ndarray
+    """Where the two agree, in the overlap's frame."""
+
+    @property
+    def related(self) -> bool:
+        return self.kind in ("version", "part")
+
+    @property
+    def strength(self) -> float:
+        if self.kind == "version":
+            return 0.75 + 0.24 * self.overlap.agreeing_share
+        return 0.4 + 0.3 * self.inliers / (self.inliers + 10)
+
+    def holds_ours(self, points: np.ndarray) -> np.ndarray:
+        return sample(self.shared, self.overlap.from_ours, points)
+
+    def contradicts_ours(self, points: np.ndarray) -> np.ndarray:
+        """Which of our points lie well inside an area where they show something else."""
+        differing = (self.overlap.detailed & ~self.overlap.agreeing).view(np.uint8)
+        return sample(cv2.blur(differing * 255, (15, 15)) > 200, self.overlap.from_ours, points)
+
+    def holds_theirs(self, points: np.ndarray) -> np.ndarray:
+        return sample(self.shared, self.overlap.from_theirs, points)
+
+    def their_outline(self) -> np.ndarray:
+        """Points round what is shared, in their view."""
+        return project(inverse(self.overlap.from_theirs), _outline(self.shared))
+
+
+def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray) -> Verdict | None:
+    """Match our `usable` keypoints near those `around`, then compare the pixels. None if nothing is shared."""
+    points, margin = ours.keypoints.points, MARGIN * max(ours.size)
+    near = ((points > points[around].min(0) - margin) & (points < points[around].max(0) + margin)).all(1)
+    match = keypoints.match(theirs.keypoints, ours.keypoints[near & usable], MIN_INLIERS)
+    if match is None or not is_plausible(match.homography, theirs.size, ours.size):
+        return None
+    overlap = Overlap.of(ours.view, theirs.view, match.homography)
+    region = overlap.region(match.target_points)
+    held = int(sample(region, overlap.from_ours, match.target_points).sum())
+    if held < MIN_INLIERS or np.count_nonzero(region) < MIN_PART_PIXELS:
+        return None
+    plainly_a_version = overlap.agreeing_share >= PLAIN_VERSION_SHARE and _covered_share(overlap, theirs) > 0.5
+    if not plainly_a_version and not _is_photograph(overlap, region, theirs, held):
+        return Verdict("graphic", held, overlap, region)
+    if _parallax(ours, theirs, match.homography) > PARALLAX_SHARE:
+        return Verdict("look-alike", held, overlap, region)
+    if overlap.agreeing_share >= VERSION_SHARE or _spread(overlap, region) >= VERSION_SPREAD:
+        return Verdict("version", held, overlap, overlap.agreeing)
+    return Verdict("part", held, overlap, region)
+
+
+def verify_whole(ours: Sketch, theirs: Sketch) -> Verdict | None:
+    """For pictures with too few keypoints: lay one on the other edge to edge, plain and mirrored."""
+    plain = resizing(theirs.size, ours.size)
+    for homography in (plain, plain @ np.array([[-1, 0, theirs.size[0] - 1], [0, 1, 0], [0, 0, 1]])):
+        overlap = Overlap.of(ours.view, theirs.view, homography)
+        if overlap.agreeing_share >= PLAIN_VERSION_SHARE:
+            return Verdict("version", 0, overlap, overlap.agreeing)
+    return None
+
+
+def _is_photograph(overlap: Overlap, region: np.ndarray, theirs: Sketch, inliers: int) -> bool:
+    odds = shipped_judge().odds_of_photograph(cues_of(overlap, region, theirs.size))
+    return bool(odds >= MIN_ODDS + 0.4 * max(0, 10 - inliers))
+
+
+def _covered_share(overlap: Overlap, theirs: Sketch) -> float:
+    """Of the smaller image."""
+    their_area = theirs.view.size * zoom_of(overlap.from_theirs, theirs.size) ** 2
+    return np.count_nonzero(overlap.covered) / min(overlap.covered.size, their_area)
+
+
+def _spread(overlap: Overlap, region: np.ndarray) -> float:
+    """How much of the overlap lies within the region's outline. A host reaches all round what was pasted on it."""
+    return cv2.contourArea(_outline(region)) / np.count_nonzero(overlap.covered)
+
+
+def _outline(mask: np.ndarray) -> np.ndarray:
+    return cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))).reshape(-1, 2).astype(np.float32)
+
+
+def _parallax(ours: Sketch, theirs: Sketch, homography: Homography) -> float:
+    """Of the keypoints that plainly match, the share that lie a little off. An edit moves them all alike."""
+    a, b = ours.keypoints[:600], theirs.keypoints[:300]
+    scores = keypoints.similarities(b, a)
+    best = scores.argmax(1)
+    plain = scores[np.arange(len(b)), best] > 0.9
+    a, b = a[best[plain]], b[plain]
+    error = np.linalg.norm(project(homography, b.points) - a.points, axis=1)
+    zoom = np.abs(a.frames / b.frames)
+    slack = 0.8 * np.maximum(zoom, 1) + 0.08 * np.abs(a.frames)
+    nearby = error < 0.12 * max(ours.size)
+    return np.count_nonzero(nearby & (error > slack)) / (np.count_nonzero(nearby) + 10)
