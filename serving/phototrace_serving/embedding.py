@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from phototrace.images import ImageFile, Photo, Skipped, try_load_photo
-from phototrace.models.embedder import Embedder
+from phototrace.models.embedder import Embedder, Vectors
 from phototrace.provenance.build import PATCH_METHOD_SIDE
-from phototrace.provenance.patches import cut_patches, keypoints
+from phototrace.provenance.frames import Frames, frame_patches, keypoint_frames
 
 DECIMALS = 5
 
@@ -35,24 +35,25 @@ class Embeddings(BaseModel, frozen=True):
 def embed_images(wanted: Sequence[tuple[ImageFile, int]], embedder: Embedder) -> list[EmbeddedImage | Skipped]:
     """For each file and its number of patches, the embeddings or the reason why there are none."""
     loaded = [try_load_photo(file, PATCH_METHOD_SIDE) for file, _ in wanted]
-    points = {
-        photo: keypoints(photo.pixels, count)
+    frames = {
+        photo: keypoint_frames(photo.pixels, count)
         for photo, (_, count) in zip(loaded, wanted, strict=True)
         if isinstance(photo, Photo)
     }
-    patches = [cut_patches(photo.pixels, centres) for photo, centres in points.items()]
+    sampling = embedder.card.preprocessing.get("sampling", "aligned")
+    patches = [frame_patches(photo.pixels, own, sampling) for photo, own in frames.items()]
     ends = np.cumsum([len(some) for some in patches])
     vectors = iter(np.split(embedder.embed(np.concatenate(patches)), ends) if patches else ())
     return [
-        _describe(photo, embedder.id, points[photo], next(vectors)) if isinstance(photo, Photo) else photo
+        _describe(photo, embedder.id, frames[photo], next(vectors)) if isinstance(photo, Photo) else photo
         for photo in loaded
     ]
 
 
-def _describe(photo: Photo, model: str, points: np.ndarray, vectors: np.ndarray) -> EmbeddedImage:
+def _describe(photo: Photo, model: str, frames: Frames, vectors: Vectors) -> EmbeddedImage:
     return EmbeddedImage.model_construct(
         **{name: getattr(photo, name) for name in ("file", "sha256", "width", "height", "notes")},
         model=model,
-        points=(points.astype(float) * photo.scale).round(1).tolist(),
+        points=(frames[:, :, 2].astype(float) * photo.scale).round(1).tolist(),
         vectors=vectors.astype(float).round(DECIMALS).tolist(),
     )
