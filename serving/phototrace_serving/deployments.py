@@ -16,7 +16,7 @@ from phototrace.parallel import thread_count
 from phototrace.progress import Progress, silent
 from phototrace.semantics.captioner import Region, open_captioner
 from phototrace_app.models import default_model
-from phototrace_serving.embedding import EmbeddedImage, Embeddings, embed_images
+from phototrace_serving.embedding import embed_images
 from phototrace_serving.job_run import run_job
 from phototrace_serving.replica import Store, prepare_replica, use_threads
 from phototrace_serving.tasks import Context, EmbedOptions, Task
@@ -33,18 +33,24 @@ class Embedding:
         load_embedder()
 
     async def perform(self, options: EmbedOptions, files: Sequence[ImageFile], _threads: int) -> bytes:
-        results: list[EmbeddedImage | Skipped] = []
+        """`Embeddings` as JSON, joined from each image's: as Python floats they would take four times the memory."""
+        results: list[bytes | Skipped] = []
         for start in range(0, len(files), EMBEDDING_BATCH):  # A batch at a time, so that other requests get a turn.
             some = files[start : start + EMBEDDING_BATCH]
             results += await asyncio.gather(*(self._embed((file, options.patches)) for file in some))
         skipped = [one for one in results if isinstance(one, Skipped)]
         if not options.skip_unreadable:
             refuse_unreadable(skipped)
-        return to_json(Embeddings(images=[one for one in results if isinstance(one, EmbeddedImage)], skipped=skipped))
+        images = b",".join(one for one in results if isinstance(one, bytes))
+        return b'{"images":[%b],"skipped":%b}' % (images, to_json(skipped))
 
     @serve.batch(max_batch_size=EMBEDDING_BATCH, batch_wait_timeout_s=0)
-    async def _embed(self, wanted: list[tuple[ImageFile, int]]) -> list[EmbeddedImage | Skipped]:
-        return await asyncio.to_thread(lambda: embed_images(wanted, load_embedder(default_model())))
+    async def _embed(self, wanted: list[tuple[ImageFile, int]]) -> list[bytes | Skipped]:
+        def embed() -> list[bytes | Skipped]:
+            results = embed_images(wanted, load_embedder(default_model()))
+            return [one if isinstance(one, Skipped) else to_json(one) for one in results]
+
+        return await asyncio.to_thread(embed)
 
 
 class Captioning:

@@ -27,8 +27,13 @@ if TYPE_CHECKING:
 
 PREFIX = "phototrace-"
 STOP_SECONDS = 10
-PRIVATE_SERVE = {"RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25", "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "60000"}
-"""Serve's housekeeping, slowed so that it leaves a laptop's cores to the work."""
+PRIVATE_SERVE = {
+    # Serve's housekeeping, slowed so that it leaves a laptop's cores to the work.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
+    "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "60000",
+    # An ordinary photo or answer then goes in the call itself, which is quicker than through the object store.
+    "RAY_max_direct_call_object_size": str(2**21),
+}
 
 
 def run_server(host: str, port: int, changes: dict[str, Any], announce: Callable[[str], None]) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from phototrace.images import ImageFile
 from phototrace.progress import Progress
+from phototrace.provenance.methods.tae import PATCHES
 from phototrace.semantics.captioner import Captioner
 from phototrace_serving.config import ServiceName
 
@@ -25,7 +26,7 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 class EmbedOptions(Options, frozen=True):
-    patches: int = Field(100, ge=1, le=2000, description="The most patches to take from each image.")
+    patches: int = Field(PATCHES, ge=1, le=2000, description="For each image; by default as the tae method takes.")
 
 
 class Task(Options, frozen=True):

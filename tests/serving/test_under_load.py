@@ -33,7 +33,7 @@ def test_replicas_rise_and_fall_and_no_request_fails(server):
 def test_overload_gives_503_and_a_time_to_come_back(server):
     files = upload({"a.jpg": encoded(sample("coffee"))})
     with ThreadPoolExecutor(32) as pool:
-        answers = list(pool.map(lambda _: server.http.post("/v1/embed", files=files), range(64)))
+        answers = list(pool.map(lambda _: server.http.post("/v1/embed?patches=50", files=files), range(64)))
     assert {answer.status_code for answer in answers} == {200, 503}
     assert all(int(answer.headers["retry-after"]) for answer in answers if answer.status_code == 503)
 
