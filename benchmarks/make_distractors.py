@@ -1,4 +1,4 @@
-"""Makes many distractors from a few photos: crops, turns, mosaics and recolourings, some with shared captions and logos.
+"""Makes distractors from a few photos: crops, turns, mosaics and recolourings, some with shared captions and logos.
 
     python benchmarks/make_distractors.py PHOTOS OUT [--count 5000]
 

@@ -1,7 +1,8 @@
 """Searching a collection."""
 
+import os
 from collections.abc import Iterator
-from os.path import exists
+from pathlib import Path
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -84,7 +85,8 @@ def _search_one(file: ImageFile, name: str, model: SearchModel, top: int) -> Sea
         relatives = find_relatives(PostgresIndex(session, collection), query, max(top + 1, FEWEST_VERIFIED))
         copy = collections.image_ids(session, collection, [photo.sha256]).get(photo.sha256)
         matches = _matches(session, {one.image: one for one in relatives}, copy)
-    return result.model_copy(update={"sha256": photo.sha256, "matches": matches[:top], "more": len(matches) > top})
+    found = {"matches": matches[:top], "more": len(matches) > top, "images_searched": collection.images}
+    return result.model_copy(update=found | {"sha256": photo.sha256})
 
 
 def _matches(session: Session, relatives: dict[int, Relative], copy: int | None) -> tuple[Match, ...]:
@@ -94,7 +96,7 @@ def _matches(session: Session, relatives: dict[int, Relative], copy: int | None)
     matches = []
     for image, sha256, width, height, location in rows:
         path = Entry.path_at(location)
-        match = Match(file=Entry.name_at(location), sha256=sha256, path=path, missing=bool(path and not exists(path)))
+        match = Match(file=Entry.name_at(location), sha256=sha256, path=path, missing=bool(path and not _exists(path)))
         if image != copy:
             found = relatives[image]
             facts = {"score": round(found.score, 4), "relation": found.relation, "inliers": found.verdict.inliers}
@@ -102,6 +104,10 @@ def _matches(session: Session, relatives: dict[int, Relative], copy: int | None)
             match = match.model_copy(update=facts | {"via": via, "region": _region(found, width, height)})
         matches.append(match)
     return tuple(sorted(matches, key=lambda match: -match.score))
+
+
+def _exists(path: Path) -> bool:
+    return os.access(path, os.F_OK)  # Unlike Path.exists, it does not raise for a folder that may not be entered.
 
 
 def _region(found: Relative, width: int, height: int) -> Box | None:

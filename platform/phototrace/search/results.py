@@ -61,6 +61,7 @@ class SearchResult(BaseModel, frozen=True):
     sha256: str | None = None
     collection: str
     model: str
+    images_searched: int = 0
     matches: tuple[Match, ...] = ()
     more: bool = False
     """The search stopped at the number asked for, and there may be more."""

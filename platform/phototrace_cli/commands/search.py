@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phototrace.errors import InputError
-from phototrace_cli.groups import ANALYSE, RUN, app, group, train
-from phototrace_cli.output import JsonOption, console, plain, print_json, print_table, progress_bars, warn
+from phototrace_cli.groups import ANALYSE, RUN, app, evaluate, group, train
+from phototrace_cli.output import JsonOption, console, errors, plain, print_json, print_table, progress_bars, warn
 
 if TYPE_CHECKING:
+    from phototrace.evaluation.search import SearchFigures
     from phototrace.search.results import IndexReport, SearchResult
 
 SKIPPED_SHOWN = 100
@@ -94,6 +95,45 @@ def _print_matches(result: "SearchResult") -> None:
             warn("there may be more; raise --top")
 
 
+@app.command(rich_help_panel=ANALYSE)
+def investigate(
+    image: Annotated[Path, typer.Argument(help="The suspect image.", dir_okay=False)],
+    collection: CollectionOption = "default",
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="The HTML report. Default: IMAGE's name.investigation.html, here."),
+    ] = None,
+    top: TopOption = 100,
+    check: Annotated[bool, typer.Option(help="Run the common-sense check, which takes seconds an image.")] = True,
+    most_checked: Annotated[int, typer.Option(min=1, help="The most images to check.")] = 12,
+    captioner: Annotated[str | None, typer.Option(help="A captioner's hub name or folder.")] = None,
+    rule_set: Annotated[str, typer.Option("--rules", help="The rule set.")] = "default",
+    as_json: JsonOption = False,
+) -> None:
+    """Search, build the graph and check the content: one image's whole story, in one report."""
+    from phototrace.outputs import write_output
+    from phototrace.semantics.captioner import open_captioner
+    from phototrace.semantics.results import CheckOptions
+    from phototrace_app.investigate import investigate as run
+
+    out = out or (None if as_json else Path(f"{image.name}.investigation.html"))
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"the report is HTML, so {out} must end in .html")
+    checking = {
+        "captioner": open_captioner(captioner) if captioner else None,
+        "options": CheckOptions(rule_set=rule_set),
+    }
+    with progress_bars() as progress:
+        case = run(image, collection, top=top, check=check, most_checked=most_checked, progress=progress, **checking)
+    if as_json:
+        print_json(case.to_dict())
+    else:
+        console.print("\n".join(map(plain, case.conclusion)), soft_wrap=True)
+    if out:
+        write_output(out, case.html())
+        errors.print(plain(f"Wrote {out.absolute()}"))
+
+
 collections = group("collections", "List or drop the collections that `index` has made.", RUN)
 
 
@@ -118,6 +158,57 @@ def drop(name: str) -> None:
 
     indexing.drop_collection(name)
     console.print(plain(f"Dropped {name}."))
+
+
+@evaluate.command("search")
+def evaluate_search(
+    cases: Annotated[Path, typer.Argument(help="A folder of cases (images and truth.json each), or a NIST data set.")],
+    distractors: Annotated[list[Path] | None, typer.Option(help="Unrelated images. May be repeated.")] = None,
+    collection: Annotated[str | None, typer.Option(help="Index into this collection and keep it, for reruns.")] = None,
+    every_image: Annotated[bool, typer.Option("--every-image", help="Search from every image of a case.")] = False,
+    submission: Annotated[Path | None, typer.Option(help="Write a submission for NIST's filtering task here.")] = None,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hide labelled cases among distractors, search from each one's most edited image, and give the recall."""
+    from phototrace_app import eval_search
+
+    with (
+        progress_bars() as progress,
+        eval_search.hidden_cases(
+            cases, distractors or (), collection=collection, workers=workers, progress=progress
+        ) as world,
+    ):
+        figures = eval_search.evaluate_search(world, every_image, submission, progress)
+    if as_json:
+        print_json(figures.model_dump(mode="json"))
+    else:
+        _print_figures(figures)
+
+
+def _print_figures(figures: "SearchFigures") -> None:
+    rows = ((depth, str(recall), figures.donor_recall[depth]) for depth, recall in figures.recall.items())
+    print_table(("Top", "Recall", "Donor recall"), rows, f"{figures.probes} probes, {figures.images} images")
+    console.print(
+        f"Missed at 100: {figures.missed} of {figures.wanted} images ({figures.donors} donors in all).\n"
+        f"Unrelated: {figures.unrelated} of {figures.matches} matches ({figures.unrelated_share:.1%}).\n"
+        f"Median search: {figures.median_seconds:.2f} s."
+    )
+
+
+@train.command("graphics")
+def train_graphics(
+    photos: Annotated[Path, typer.Argument(help="A folder of photos.")],
+    out: Annotated[Path, typer.Option(help="Where to write the weights.")],
+    pairs: Annotated[int, typer.Option(min=100, help="Pairs to make and learn from.")] = 3000,
+    seed: int = 0,
+) -> None:
+    """Remake the shipped judge that tells a shared piece of a photo from a shared caption or logo."""
+    from phototrace.outputs import write_output
+    from phototrace_training.search.graphics import learn_graphics_judge
+
+    with progress_bars() as progress:
+        write_output(out, learn_graphics_judge(photos, pairs, seed, progress).to_bytes())
 
 
 @train.command("search")

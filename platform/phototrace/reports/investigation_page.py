@@ -1,0 +1,48 @@
+"""An investigation's report: one HTML file, with the conclusion first and then the evidence."""
+
+import cv2
+
+from phototrace.images import Box, ImageFile, load_photo
+from phototrace.images.encode import png_uri, to_jpeg
+from phototrace.reports.check_page import check_context
+from phototrace.reports.graph_page import graph_context
+from phototrace.reports.investigation_words import CAVEAT, attribution_sentence
+from phototrace.reports.link_views import OUTLINE
+from phototrace.reports.page import render_page
+from phototrace.search.attribution import Attribution
+from phototrace.search.investigation import Investigation
+
+PICTURE_SIDE = 640
+
+
+def investigation_page(case: Investigation) -> str:
+    files = {file.name: file for file in case.files}
+    previews = {str(one.sha256): to_jpeg(load_photo(files[one.file], PICTURE_SIDE).pixels) for one in case.checks}
+    parts = (graph_context(case.graph, case.files) if case.graph else {}) | check_context(case.checks, previews)
+    return render_page(
+        "investigation.html",
+        **parts,
+        case=case,
+        case_caveat=CAVEAT,
+        suspect_picture=_picture(case.suspect),
+        traced=[(one, attribution_sentence(one), _story(case, one, files)) for one in case.attributions],
+    )
+
+
+def _story(case: Investigation, one: Attribution, files: dict[str, ImageFile]) -> list[tuple[str, str]]:
+    """Pictures with captions: the version before, the donor, and the result."""
+    assert case.graph
+    names = [node.file for node in case.graph.nodes]
+    links = {names[link.source]: link for link in case.graph.links if names[link.target] == one.file}
+    sources = [(role, name) for role, name in (("Before", one.before), ("Donor", one.donor)) if name]
+    pictures = [(f"{role}: {name}", _picture(files[name], links[name].source_region)) for role, name in sources]
+    return [*pictures, (f"After: {one.file}", _picture(files[one.file], one.region))]
+
+
+def _picture(file: ImageFile, region: Box | None = None) -> str:
+    photo = load_photo(file, PICTURE_SIDE)
+    pixels = photo.pixels.copy()
+    if region:
+        corners = [round(value / photo.scale) for value in region.corners]
+        cv2.rectangle(pixels, corners[:2], corners[2:], OUTLINE, 2)
+    return png_uri(pixels)

@@ -1,0 +1,109 @@
+"""An investigation's conclusion, in plain sentences for someone who has not seen the evidence."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+
+from phototrace.provenance.graph import ProvenanceGraph
+from phototrace.reports.graph_words import link_summary
+from phototrace.search.attribution import Attribution
+from phototrace.search.investigation import Investigation
+
+MOST_TOLD = 3
+CAVEAT = (
+    "Only this collection was searched, so the earliest version found may itself be an edit. "
+    "Unusual content is not proof of forgery, and finding nothing does not show that an image is authentic."
+)
+
+
+def conclusion(case: Investigation) -> list[str]:
+    return [*_provenance(case), *_common_sense(case), *_gaps(case)]
+
+
+def attribution_sentence(one: Attribution) -> str:
+    what = f"“{one.finding.caption}”"
+    made = f"edit from {one.before} to {one.file}" if one.before else f"edit that made {one.file}"
+    how = f", which pasted in a piece of {one.donor}," if one.donor else ""
+    if one.located:
+        sentence = f"The {made}{how} brought in unusual content: {what} first appears there, in the changed region."
+    else:
+        sentence = (
+            f"The {made}{how} probably brought in unusual content: {what} first appears there, "
+            "but describes more of the picture than the changed region."
+        )
+    return sentence + " The direction of that edit is uncertain." * one.uncertain
+
+
+def _provenance(case: Investigation) -> Iterator[str]:
+    name, graph = case.suspect.name, case.graph
+    if graph is None:
+        found = "No other readable version or donor" if case.unavailable else "No other version or donor"
+        searched = _count(case.search.images_searched, "image")
+        yield f"{found} of {name} was found among {searched}. Its origin is unknown."
+        return
+    suspect = [node.file for node in graph.nodes].index(name)
+    suspect = next((link.source for link in graph.links if link.target == suspect and link.kind == "copy"), suspect)
+    yield _place_in_family(graph, suspect, name)
+    yield from _changes(graph, suspect, name)
+
+
+def _place_in_family(graph: ProvenanceGraph, suspect: int, name: str) -> str:
+    family = next(family for family in graph.families if suspect in family.members)
+    copies = {link.target for link in graph.links if link.kind == "copy"}
+    versions = len(set(family.members) - copies)
+    if versions == 1 or family.earliest is None:
+        others = " apart from identical copies" * (len(family.members) > 1)
+        return f"No other version of {name} was found{others}."
+    tree = graph.to_networkx(donors=False)
+    path = nx.shortest_path(tree, family.earliest, suspect)
+    steps = [tree.edges[step]["link"] for step in nx.utils.pairwise(path)]
+    if not steps:
+        doubt = any(link.uncertain for *_, link in tree.out_edges(suspect, "link") if link.kind == "edit")
+        return f"{name} {'may be' if doubt else 'is'} the earliest of {versions} versions found."
+    kinds = ", ".join(dict.fromkeys(edit.kind for link in steps for edit in link.edits))
+    return (
+        f"{name} was edited from {graph.nodes[family.earliest].file}, the earliest of {versions} versions found, "
+        f"in {_count(len(steps), 'step')}{f' ({kinds})' * bool(kinds)}."
+    ) + " The order of the versions is partly uncertain." * any(link.uncertain for link in steps)
+
+
+def _changes(graph: ProvenanceGraph, suspect: int, name: str) -> Iterator[str]:
+    own = nx.ancestors(graph.to_networkx(), suspect) | {suspect}
+    later = nx.descendants(graph.to_networkx(donors=False), suspect) | {suspect}
+    pastes = [link for link in graph.links if link.kind == "donor"]
+    told = sorted(pastes, key=lambda link: (link.target not in own, link.source not in later))[:MOST_TOLD]
+    for link in told:
+        donor, receiver = (name if end == suspect else graph.nodes[end].file for end in link.ends)
+        which = f", from which {name} descends" if link.target in own - {suspect} else ""
+        aside = "Elsewhere, a" if link.target not in own and link.source not in later else "A"
+        yield f"{aside} piece of {donor} was pasted into {receiver}{which} ({link_summary(link)})."
+    if len(pastes) > len(told):
+        yield f"The graph shows {_count(len(pastes) - len(told), 'more pasted piece')}."
+    explained = {link.target for link in pastes}
+    for link in [link for link in graph.links if link.region and link.target in own - explained][:MOST_TOLD]:
+        yield f"Part of the picture was changed in {graph.nodes[link.target].file}; no donor was found for it."
+
+
+def _common_sense(case: Investigation) -> Iterator[str]:
+    told = {(one.file, one.donor): one for one in reversed(case.attributions)}
+    yield from map(attribution_sentence, [one for one in case.attributions if one in told.values()][:MOST_TOLD])
+    own = next((check for check in case.checks if check.sha256 == case.search.sha256), None)
+    traced = any(one.inherited_by_suspect for one in case.attributions)
+    if own and own.flagged and not traced:
+        what = f": “{own.findings[0].caption}”" if own.findings else ""
+        yield f"The content of {case.suspect.name} is unusual{what}. It could not be traced to an edit."
+    elif own and not own.flagged:
+        yield f"The common-sense check found nothing unusual in {case.suspect.name} itself."
+    if case.not_checked:
+        yield case.not_checked
+
+
+def _gaps(case: Investigation) -> Iterator[str]:
+    if case.unavailable:
+        yield f"The search also matched {_count(len(case.unavailable), 'file')} that could no longer be read."
+    if case.search.more:
+        yield f"The search stopped at {len(case.search.matches)} matches, and there may be more."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,87 @@
+"""From one suspect image to its story: search, graph, common-sense check."""
+
+import os
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import PurePath
+
+from phototrace.errors import InputError, UnavailableError
+from phototrace.images import ImageFile, find_images
+from phototrace.progress import Progress, silent
+from phototrace.search.attribution import attribute, worth_checking
+from phototrace.search.investigation import Investigation
+from phototrace.semantics.captioner import Captioner
+from phototrace.semantics.results import Check, CheckOptions
+from phototrace_app.cases import analyse
+from phototrace_app.indexing import DEFAULT_COLLECTION
+from phototrace_app.search import DEFAULT_TOP, matched_files, search
+
+MOST_CHECKED = 12
+
+
+def investigate(
+    source: str | os.PathLike[str] | ImageFile,
+    collection: str = DEFAULT_COLLECTION,
+    *,
+    top: int = DEFAULT_TOP,
+    captioner: Captioner | None = None,
+    check: bool = True,
+    options: CheckOptions | None = None,
+    most_checked: int = MOST_CHECKED,
+    progress: Progress = silent,
+) -> Investigation:
+    """The graph is stored as a case. If the check cannot run, the rest is still reported, and says so."""
+    case = _search(source, collection, top, progress)
+    if len(case.files) > 1:
+        stored = analyse(case.files, name=f"Investigation of {case.suspect.name}", progress=progress)
+        case = replace(case, graph=stored.graph, case_id=stored.id)
+    if not check:
+        return replace(case, not_checked="The common-sense check was not asked for.")
+    try:
+        return _check(case, captioner, options or CheckOptions(), most_checked, progress)
+    except UnavailableError as error:
+        return replace(case, not_checked=f"The common-sense check could not run: {str(error).rstrip('.')}.")
+
+
+def _search(source: str | os.PathLike[str] | ImageFile, collection: str, top: int, progress: Progress) -> Investigation:
+    if len(given := find_images([source])) != 1:
+        raise InputError("an investigation starts from one image")
+    [suspect], [result] = given, search(given, collection, top, progress)
+    if result.skipped:
+        raise InputError(f"{suspect.name}: {result.skipped}")
+    files, unavailable = matched_files(result)
+    others = [file for file in files if file != suspect and not _same_path(file, suspect)]
+    return Investigation(datetime.now(UTC), result, (suspect, *_short_names(others, suspect.name)), tuple(unavailable))
+
+
+def _same_path(a: ImageFile, b: ImageFile) -> bool:
+    return not isinstance(a.content, bytes) and not isinstance(b.content, bytes) and a.content.samefile(b.content)
+
+
+def _short_names(files: list[ImageFile], taken: str) -> list[ImageFile]:
+    """A file goes by its last part unless that is shared."""
+    uses = Counter([taken, *(PurePath(file.name).name for file in files)])
+    short = [replace(file, name=name) if uses[name := PurePath(file.name).name] == 1 else file for file in files]
+    return find_images([ImageFile(taken, b""), *short])[1:]
+
+
+def _check(
+    case: Investigation, captioner: Captioner | None, options: CheckOptions, most: int, progress: Progress
+) -> Investigation:
+    """Captions cost seconds each, so only the suspect and the images around local changes are checked."""
+    from phototrace_app.checks import check_images
+
+    files, graph = {file.name: file for file in case.files}, case.graph
+    names = [node.file for node in graph.nodes] if graph else list(files)
+    suspect = names.index(case.suspect.name)
+    wanted = worth_checking(graph, suspect) if graph else [suspect]
+    results = check_images([files[names[node]] for node in wanted[:most]], options, captioner, progress)
+    checks = {node: one for node, one in zip(wanted[:most], results, strict=True) if isinstance(one, Check)}
+    gap = f"The common-sense check covered only {len(checks)} of the {len(wanted)} images that were worth checking."
+    return replace(
+        case,
+        checks=tuple(checks.values()),
+        attributions=tuple(attribute(graph, checks, suspect)) if graph else (),
+        not_checked=gap if len(checks) < len(wanted) else None,
+    )
