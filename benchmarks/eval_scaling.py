@@ -30,6 +30,7 @@ def main() -> None:
         seconds[workers] = evaluating, time.perf_counter() - start
         print(
             f"{workers} worker(s): {result.done} cases, {result.failed} failed, EO {result.eo}, "
+            f"{result.seconds} s a case, "
             f"{seconds[workers][0]:.1f} s; {seconds[workers][1]:.1f} s with Ray's start and stop"
         )
     running, whole = (one / two for one, two in zip(seconds[1], seconds[2], strict=True))

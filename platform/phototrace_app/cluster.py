@@ -170,7 +170,9 @@ def spread(
 
     with cluster():
         require(workers or 1, cpus, gpus)
-        window = workers or min(2 * capacity(cpus, gpus), MAX_IN_FLIGHT)
+        room = capacity(cpus, gpus)
+        # Where the cluster's size is the limit, items wait in Ray, so that no worker idles while the caller is busy.
+        window = workers if workers and workers < room else min(2 * room, MAX_IN_FLIGHT)
         task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=RETRIES, max_calls=0)(_attempt)
         shared_work, waiting = ray.put(work), iter(items)
         running = {task.remote(shared_work, item): item for item in islice(waiting, window)}

@@ -1,16 +1,16 @@
 """Evaluating graph methods over Ray. Each result is stored as it arrives, so a rerun does only what is left."""
 
 import hashlib
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
 
 from phototrace import __version__, provenance
 from phototrace.errors import InputError
 from phototrace.evaluation.cases import TrueCase, read_cases
 from phototrace.evaluation.measure import Method, measure
-from phototrace.evaluation.results import CaseDetail, CaseFigures, Evaluation, Mode
+from phototrace.evaluation.results import CaseDetail, CaseFigures, Evaluation
 from phototrace.images import ImageFile
 from phototrace.models.embedder import KIND, SHIPPED
 from phototrace.models.folder import read_card
@@ -22,22 +22,14 @@ from phototrace_app.database import transaction
 from phototrace_db import graph_evaluations as stored
 
 
-class Gatherer(Protocol):
-    """Decides which images a method is given for a case."""
+@dataclass(frozen=True)
+class EndToEnd:
+    """NIST's harder mode: a method is given only what a search from the case's probe finds."""
 
-    mode: Mode
-    version: str
-
-    def gather(self, case: TrueCase) -> tuple[Sequence[ImageFile], float]:
-        """The images, and the seconds that it took to find them."""
-
-
-class Oracle:
-    mode: Mode = "oracle"
-    version = ""
-
-    def gather(self, case: TrueCase) -> tuple[Sequence[ImageFile], float]:
-        return case.files, 0.0
+    distractors: tuple[Path, ...] = ()
+    collection: str | None = None
+    """Kept afterwards, so that a rerun indexes nothing. Whatever else it holds serves as distractors."""
+    top: int = 100
 
 
 @dataclass(frozen=True)
@@ -46,7 +38,6 @@ class _Task:
     method: Method
     case: TrueCase
     fingerprint: str
-    files: Sequence[ImageFile]
     search_seconds: float
 
 
@@ -75,37 +66,61 @@ def evaluate_graphs(
     methods: Sequence[Method],
     *,
     name: str | None = None,
-    gatherer: Gatherer | None = None,
+    end_to_end: EndToEnd | None = None,
     workers: int | None = None,
     gpus: float = 0,
     fresh: bool = False,
     progress: Progress = silent,
 ) -> list[Evaluation]:
     """One evaluation for each method. With `fresh`, earlier results are kept but not reused."""
-    cases, gatherer = read_cases(folder), gatherer or Oracle()
+    cases, searching = _retrieved(folder, end_to_end, progress) if end_to_end else (read_cases(folder), {})
     fingerprints = {case.name: case.fingerprint() for case in cases}
     with transaction() as session:
-        rows = [_row(folder.resolve(), name, method, gatherer, len(cases)) for method in methods]
+        rows = [_row(folder.resolve(), name, method, end_to_end, len(cases)) for method in methods]
         ids = [stored.open_evaluation(session, row, fresh) for row in rows]
         finished = {evaluation: stored.keep_finished(session, evaluation, fingerprints) for evaluation in ids}
     total = sum(len(cases) - len(done) for done in finished.values())
     if total:
-        tasks = _tasks(cases, fingerprints, dict(zip(ids, methods, strict=True)), finished, gatherer)
+        tasks = _tasks(cases, fingerprints, dict(zip(ids, methods, strict=True)), finished, searching)
         for outcome in tracked(spread(_run, tasks, workers, gpus=gpus), "Evaluating", total, progress):
             _store(outcome)
     with transaction() as session:
         return sorted(stored.list_evaluations(session, ids), key=lambda evaluation: ids.index(evaluation.id))
 
 
-def _row(folder: Path, name: str | None, method: Method, gatherer: Gatherer, cases: int) -> stored.EvaluationRow:
+def _retrieved(folder: Path, how: EndToEnd, progress: Progress) -> tuple[list[TrueCase], dict[str, float]]:
+    """Each case with the files that were found in place of its own, and the seconds that each search took.
+
+    A rerun searches again. A case's fingerprint covers its files, so one with other findings is built again.
+    """
+    from phototrace_app.eval_search import hidden_cases, retrieved_files
+
+    cases, seconds = [], {}
+    with hidden_cases(folder, how.distractors, collection=how.collection, progress=progress) as world:
+        for case in tracked(world.cases, "Searching", len(world.cases), progress):
+            start = time.perf_counter()
+            files = retrieved_files(world, case, how.top)
+            seconds[case.name] = time.perf_counter() - start
+            cases.append(replace(case, files=tuple(_named_from(case.folder, file) for file in files)))
+    return cases, seconds
+
+
+def _named_from(folder: Path, file: ImageFile) -> ImageFile:
+    """A submission must name a false match as NIST's world table does."""
+    return replace(file, name=file.name.removeprefix(f"{folder}/"))
+
+
+def _row(
+    folder: Path, name: str | None, method: Method, end_to_end: EndToEnd | None, cases: int
+) -> stored.EvaluationRow:
     """The methods' own code and weights are part of the key: a researcher who edits one must not get old figures."""
     code = sorted(path for path in Path(provenance.__file__).parent.rglob("*.*") if path.suffix != ".pyc")
-    facts = __version__, _digest(code), str(folder), method.name, method.version, gatherer.mode, gatherer.version
+    facts = __version__, _digest(code), str(folder), method.name, method.version, end_to_end
     return stored.EvaluationRow(
         key=hashlib.sha256(repr(facts).encode()).hexdigest(),
         dataset=name or folder.name,
         folder=str(folder),
-        mode=gatherer.mode,
+        mode="end-to-end" if end_to_end else "oracle",
         method=method.name,
         model=method.version or None,
         directed=method.name == "auto",
@@ -123,14 +138,13 @@ def _tasks(
     fingerprints: dict[str, str],
     methods: dict[int, Method],
     finished: dict[int, set[str]],
-    gatherer: Gatherer,
+    searching: dict[str, float],
 ) -> Iterator[_Task]:
     """Large cases go first, so that no worker is left alone with one at the end. The methods take turns."""
     for case in sorted(cases, key=lambda case: -len(case.files)):
-        if waiting := [evaluation for evaluation in methods if case.name not in finished[evaluation]]:
-            files, seconds = ((), 0.0) if case.error else gatherer.gather(case)
-            for evaluation in waiting:
-                yield _Task(evaluation, methods[evaluation], case, fingerprints[case.name], files, seconds)
+        for evaluation, method in methods.items():
+            if case.name not in finished[evaluation]:
+                yield _Task(evaluation, method, case, fingerprints[case.name], searching.get(case.name, 0.0))
 
 
 def _run(task: _Task) -> tuple[CaseFigures, CaseDetail]:
@@ -138,7 +152,7 @@ def _run(task: _Task) -> tuple[CaseFigures, CaseDetail]:
         raise InputError(task.case.error)
     if not task.case.folder.is_dir():
         raise InputError(f"the worker cannot see {task.case.folder}; every node needs the cases at the same path")
-    figures, detail = measure(task.case, task.method, task.files)
+    figures, detail = measure(task.case, task.method, task.case.files)
     return figures.model_copy(update={"seconds": (figures.seconds or 0) + task.search_seconds}), detail
 
 

@@ -9,9 +9,10 @@ from phototrace.errors import InputError
 from phototrace.nist.dataset import Dataset
 from phototrace.nist.scores import score_graphs
 from phototrace.nist.submission import read_trials
-from phototrace_app.eval_graph import case_figures, choose_methods, evaluate_graphs
+from phototrace_app.eval_graph import EndToEnd, case_figures, choose_methods, evaluate_graphs
 from phototrace_db import graph_evaluations as stored
 from ray_support import loopback_cluster
+from support import write_samples
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +81,21 @@ def test_a_nist_data_set_gives_a_submission_that_scores_the_same(nodes, db, cli,
     assert result["eo"]["mean"] == score_graphs(trials, undirected=True).scores[0]["MeanSimLO"] == 1
     assert result["directed_veo"]["mean"] == score_graphs(trials).scores[0]["MeanSimNLO"]
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("sift,p,3,1.0,1.0,1.0,")
+
+
+def test_end_to_end_builds_from_what_a_search_finds(nodes, db, tmp_path):
+    for photo in PHOTOS[:2]:
+        write_case(tmp_path / "cases" / photo, photo)
+    distractors = write_samples(tmp_path / "distractors", ("rocket", "coins", "camera"))
+    hidden = EndToEnd((distractors,))
+    [found], _ = run(tmp_path / "cases", "sift", end_to_end=hidden)
+    assert (found.mode, found.vo.mean, found.eo.mean) == ("end-to-end", 1, 1)
+
+    chain_of_edits(PHOTOS[0])[0].rotate(3).save(distractors / "not in the truth.png")
+    [again], ran = run(tmp_path / "cases", "sift", end_to_end=hidden)
+    assert (again.id, ran) == (found.id, 1)
+    assert [case.vo for case in case_figures(again)] == [pytest.approx(6 / 7), 1]
+    assert run(tmp_path / "cases", "sift")[0][0].id != found.id
 
 
 def test_what_cannot_work_is_refused_before_any_case_runs(nodes, db, tmp_path):

@@ -25,8 +25,18 @@ def graph(
             "--method", "-m", help="auto (the default), tae, sift, orb, resnet18 or alexnet; repeat for more."
         ),
     ] = None,
-    model: Annotated[str | None, typer.Option(help="An embedding model, in place of the default.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="An embedding model's id or folder, in place of the default.")
+    ] = None,
     weights: Annotated[list[str] | None, typer.Option(metavar="METHOD=FILE", help="A method's weights.")] = None,
+    end_to_end: Annotated[
+        bool, typer.Option("--end-to-end", help="Give a method only what a search from each case's probe finds.")
+    ] = False,
+    distractors: Annotated[
+        list[Path] | None, typer.Option(help="End to end: a folder of unrelated images to hide the cases among.")
+    ] = None,
+    collection: Annotated[str | None, typer.Option(help="End to end: index into this collection, and keep it.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="End to end: the most matches to build a graph from.")] = 100,
     workers: Annotated[int | None, typer.Option(min=1, help="Cases at a time. Default: one for each core.")] = None,
     gpus: Annotated[float, typer.Option(min=0, max=1, help="The share of a GPU that each case gets.")] = 0,
     name: Annotated[str | None, typer.Option(help="The data set's name in the dashboards.")] = None,
@@ -37,12 +47,22 @@ def graph(
 ) -> None:
     """Score graph methods on labelled cases, spread over Ray. A rerun skips the cases that are done."""
     from phototrace_app import eval_graph
+    from phototrace_app.models import find_model
 
     names = [word.strip() for given in method or ["auto"] for word in given.split(",")]
-    methods = eval_graph.choose_methods(names, Path(model) if model else None, _weights_by_method(weights or [], names))
+    methods = eval_graph.choose_methods(names, find_model(model), _weights_by_method(weights or [], names))
+    searched = eval_graph.EndToEnd(tuple(path.resolve() for path in distractors or ()), collection, top)
     with progress_bars() as progress:
-        options = {"name": name, "workers": workers, "gpus": gpus, "fresh": fresh, "progress": progress}
-        evaluations = eval_graph.evaluate_graphs(cases, methods, **options)
+        evaluations = eval_graph.evaluate_graphs(
+            cases,
+            methods,
+            name=name,
+            end_to_end=searched if end_to_end or distractors or collection else None,
+            workers=workers,
+            gpus=gpus,
+            fresh=fresh,
+            progress=progress,
+        )
     results = [(evaluation, eval_graph.case_figures(evaluation)) for evaluation in evaluations]
     _print(results, as_json)
     if out:
