@@ -13,7 +13,7 @@ from phototrace_db.collection_tables import CollectionRow, ImageRow, PostingRow
 
 MAX_COLLECTIONS = 2 ** (63 - CODE_BITS) - 1
 MOST_ROWS_A_PROBE = 300
-NEAREST, MIN_COSINE = 8, 0.9
+NEAREST, BREADTH, MIN_COSINE = 8, 100, 0.9
 
 _LOOK_UP = text("""
     SELECT probe.at - 1, posting.image_id, posting.pose, posting.key & :code_mask
@@ -29,7 +29,8 @@ _GIVEN = "SELECT * FROM unnest(CAST(:keys AS bigint[]), CAST(:images AS int[]), 
 class PostgresIndex:
     def __init__(self, session: Session, collection: CollectionRow) -> None:
         self.session, self.collection = session, collection
-        session.execute(text("SET LOCAL jit = off; SET LOCAL hnsw.iterative_scan = relaxed_order"))
+        settings = ("jit = off", "hnsw.iterative_scan = relaxed_order", f"hnsw.ef_search = {BREADTH}")
+        session.execute(text("; ".join(f"SET LOCAL {setting}" for setting in settings)))
 
     @property
     def images(self) -> int:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from itertools import count
+from typing import Any
 
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -100,10 +101,10 @@ def images_by_id(session: Session, images: Iterable[int]) -> Sequence[ImageRow]:
     return session.scalars(select(ImageRow).where(ImageRow.id.in_(images))).all()
 
 
-def images_with_files(session: Session, images: Iterable[int]) -> Sequence[tuple[int, str, int, int, bytes]]:
+def images_with_files(session: Session, images: Iterable[int]) -> Sequence[Any]:
     """(image, sha256, width, height, location) for each file of these images."""
     query = select(ImageRow.id, ImageRow.sha256, ImageRow.width, ImageRow.height, FileRow.location).join(FileRow)
-    return session.execute(query.where(ImageRow.id.in_(images)).order_by(FileRow.location)).tuples().all()
+    return session.execute(query.where(ImageRow.id.in_(images)).order_by(FileRow.location)).all()
 
 
 def uploaded_content(session: Session, collection: CollectionRow, sha256: str) -> bytes | None:

@@ -11,7 +11,8 @@ from phototrace.search.shortlist import Candidate, Index, shortlist
 from phototrace.search.sketch import Sketch
 from phototrace.search.verify import Verdict, verify, verify_whole
 
-MOST_TRIES = 3
+STRONG_HITS = 3
+MOST_WEAK_TRIES = 2
 MIN_NEW_POINTS = 4
 READ_AT_ONCE = 16
 
@@ -67,6 +68,7 @@ class _Search:
         self.found: dict[int, Relative] = {}
         self.leads: list[tuple[float, int]] = []
         self.tries: Counter[int] = Counter()
+        self.look_alikes: set[int] = set()
         self.sketches: dict[int, Sketch] = {}
 
     def by_keypoints(self, sketch: Sketch, wanted: np.ndarray, depth: Depth, via: Relative | None = None) -> bool:
@@ -75,7 +77,7 @@ class _Search:
         if len(chosen) < MIN_NEW_POINTS or len(self.found) >= self.most:
             return False
         listed = shortlist(self.index, sketch, chosen, min(depth.most_probes, depth.probes_each * len(chosen)))
-        candidates = [one for one in listed if self._is_open(one.image)]
+        candidates = [one for one in listed if self._is_open(one.image) and self._is_promising(one)]
         usable, misses = np.ones(len(sketch.table), bool), 0
         for at, candidate in enumerate(candidates):
             if misses >= depth.misses or len(self.found) >= self.most:
@@ -98,14 +100,14 @@ class _Search:
     def _try(self, sketch: Sketch, candidate: Candidate, usable: np.ndarray, via: Relative | None) -> bool:
         """A graphic, once known, is struck from `usable`: a thousand strangers may carry the same logo."""
         self.tries[candidate.image] += 1
-        theirs = self.sketches.get(candidate.image)  # It may have been removed meanwhile.
+        theirs = self.sketches.get(candidate.image)  # A posting can outlast its image.
         verdict = verify(sketch, theirs, candidate.points, usable) if theirs else None
         if verdict is None:
             return False
         if verdict.kind == "graphic":
             usable &= ~verdict.holds_ours(sketch.keypoints.points)
         elif verdict.kind == "look-alike":
-            self.tries[candidate.image] = MOST_TRIES
+            self.look_alikes.add(candidate.image)
         else:
             self._accept(candidate.image, verdict, via)
         return verdict.related
@@ -117,7 +119,10 @@ class _Search:
         heapq.heappush(self.leads, (-self.found[image].score, image))
 
     def _is_open(self, image: int) -> bool:
-        return image not in self.found and self.tries[image] < MOST_TRIES
+        return image not in self.found and image not in self.look_alikes
+
+    def _is_promising(self, candidate: Candidate) -> bool:
+        return len(candidate.points) >= STRONG_HITS or self.tries[candidate.image] < MOST_WEAK_TRIES
 
     def _read(self, images: list[int], like: Sketch) -> None:
         packed = self.index.read([image for image in images if image not in self.sketches])

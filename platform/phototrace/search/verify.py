@@ -19,6 +19,8 @@ VERSION_SHARE = 0.45
 VERSION_SPREAD = 0.6
 PLAIN_VERSION_SHARE = 0.65
 MIN_PART_PIXELS = 400
+FEW_KEYPOINTS = 120
+WHOLE_CORRELATION = 0.88
 PARALLAX_SHARE = 0.24
 MIN_ODDS = 2
 """Of a photograph against a graphic, as a logarithm. More is asked of a part with few inliers."""
@@ -84,13 +86,25 @@ def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray)
 
 
 def verify_whole(ours: Sketch, theirs: Sketch) -> Verdict | None:
-    """For pictures with too few keypoints: lay one on the other edge to edge, plain and mirrored."""
-    plain = resizing(theirs.size, ours.size)
-    for homography in (plain, plain @ np.array([[-1, 0, theirs.size[0] - 1], [0, 1, 0], [0, 0, 1]])):
-        overlap = Overlap.of(ours.view, theirs.view, homography)
-        if overlap.agreeing_share >= PLAIN_VERSION_SHARE:
-            return Verdict("version", 0, overlap, overlap.agreeing)
+    """For a picture too small or smooth for keypoints: lay one on the other edge to edge, plain and mirrored.
+
+    Slopes must agree both across and down, since any two horizons agree in one direction.
+    """
+    if min(len(ours.table), len(theirs.table)) >= FEW_KEYPOINTS:
+        return None
+    plain, mirror = resizing(theirs.size, ours.size), np.array([[-1, 0, theirs.size[0] - 1], [0, 1, 0], [0, 0, 1]])
+    for view, homography in ((theirs.view, plain), (cv2.flip(theirs.view, 1), plain @ mirror)):
+        slopes = zip(_coarse_slopes(ours.view), _coarse_slopes(view), strict=True)
+        if all(a @ b > WHOLE_CORRELATION for a, b in slopes):
+            overlap = Overlap.of(ours.view, theirs.view, homography)
+            return Verdict("version", 0, overlap, overlap.covered)
     return None
+
+
+def _coarse_slopes(view: np.ndarray) -> list[np.ndarray]:
+    small = cv2.resize(view.astype(np.float32), (24, 24), interpolation=cv2.INTER_AREA)
+    slopes = [np.diff(small, axis=axis).ravel() for axis in (0, 1)]
+    return [(one - one.mean()) / (np.linalg.norm(one - one.mean()) + 1e-3) for one in slopes]
 
 
 def _is_photograph(overlap: Overlap, region: np.ndarray, theirs: Sketch, inliers: int) -> bool:
