@@ -66,7 +66,7 @@ class EmbeddedPostgres:
                 atexit.register(self.leave)
             with (self.folder / "start.lock").open("a") as starting:
                 fcntl.flock(starting, fcntl.LOCK_EX)
-                return self._sockets_if_ready() or self._start()
+                return self._sockets_once_settled() or self._start()
         except OSError as error:
             raise UnavailableError(f"cannot start the database in {self.folder}: {error}") from error
 
@@ -91,15 +91,26 @@ class EmbeddedPostgres:
         return [*prefix, str(program(name)), *map(str, arguments)]
 
     def _stop_command(self) -> list[str]:
-        return self._command("pg_ctl", "stop", "--mode=fast", "--pgdata", self.data)
+        """A fast stop during crash recovery can hang for good. An immediate one loses nothing that was committed."""
+        firmly = '"$@" --mode=fast --timeout=20 || "$@" --mode=immediate'
+        return ["/bin/sh", "-c", firmly, "sh", *self._command("pg_ctl", "stop", "--pgdata", self.data)]
 
-    def _sockets_if_ready(self) -> Path | None:
-        """Reads postmaster.pid, whose lines are given in Postgres's `pidfile.h`."""
-        with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess, psutil.AccessDenied):
+    def _sockets_once_settled(self) -> Path | None:
+        """Waits for a server that is starting or stopping. None where there is then no server."""
+        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        while (state := self._state()) and state[1] != "ready":
+            if time.monotonic() > deadline:
+                raise UnavailableError(f"the database is still {state[1]}; see {self.log}")
+            time.sleep(0.01)
+        return Path(state[0]) if state else None
+
+    def _state(self) -> tuple[str, str] | None:
+        """The socket folder and status in postmaster.pid, whose lines are given in Postgres's `pidfile.h`."""
+        with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
             pid, _, _, _, sockets, _, _, status = (self.data / "postmaster.pid").read_text().splitlines()
             server = psutil.Process(int(pid))
             if server.name() == "postgres" and server.status() != psutil.STATUS_ZOMBIE:
-                return Path(sockets) if status.strip() == "ready" else None
+                return sockets, status.strip()
             (self.data / "postmaster.pid").unlink()  # Left by a crash, and its pid has been given out again.
         return None
 
@@ -122,9 +133,8 @@ class EmbeddedPostgres:
         with self.log.open("w") as log:
             self._watcher = _detach([*watch, *self._stop_command()], subprocess.DEVNULL)
             server = _detach(self._command("postgres", "-D", self.data, "-k", sockets, "-h", "", "-p", "5432"), log)
-        deadline = time.monotonic() + START_TIMEOUT_SECONDS
-        while (ready := self._sockets_if_ready()) is None:
-            if server.poll() is not None or time.monotonic() > deadline:
+        while (ready := self._sockets_once_settled()) is None:
+            if server.poll() is not None:
                 raise UnavailableError(f"the database did not start: {last_error(self.log.read_text())} ({self.log})")
             time.sleep(0.01)
         return ready

@@ -12,7 +12,7 @@ from phototrace import __version__
 from phototrace.images import ImageFile, ImageSources, find_images
 from phototrace.progress import Progress, silent
 from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_method
-from phototrace.provenance.decisions import with_decisions
+from phototrace.provenance.decisions import check_decision, with_decisions
 from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace_app.database import transaction
@@ -101,6 +101,7 @@ def decide(case_id: int, decision: Decision) -> Case:
     with transaction() as session:
         row = queries.get_case(session, case_id, for_update=True)
         case = Case.of(row)
+        check_decision(case.graph, decision)
         return _revise(row, case, [*case.decisions, decision])
 
 

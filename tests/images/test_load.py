@@ -103,7 +103,7 @@ def test_a_picture_held_only_in_alpha_shows(ink):
 
 @pytest.mark.parametrize("file_format", ["GIF", "TIFF", "WEBP", "PNG", "MPO"])
 def test_a_blank_first_frame_is_passed_over(file_format):
-    photo = read(Image.new("RGB", UPRIGHT.size), file_format, save_all=True, append_images=[UPRIGHT])
+    photo = read(Image.new("RGB", UPRIGHT.size), file_format, save_all=True, append_images=[UPRIGHT.copy()])
     assert "frame 2 of 2" in photo.notes
     assert error(photo) < 8
 

@@ -25,6 +25,7 @@ def candidate(source, target, score=0.0, same=1.0, donated=0.0, donor=0.0, chang
         same_photo=same,
         parent_score=score,
         donated=donated,
+        donor=donor,
     )
 
 

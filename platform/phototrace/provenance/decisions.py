@@ -8,16 +8,19 @@ from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import ProvenanceGraph
 
 
-def with_decisions(graph: ProvenanceGraph, decisions: Sequence[Decision]) -> ProvenanceGraph:
-    """`decisions` is every one made so far, oldest first."""
+def check_decision(graph: ProvenanceGraph, decision: Decision) -> None:
     if graph.evidence is None:
         raise InputError("links can be decided only where the auto method compared different pictures")
-    compared = {one.as_edit.ends for one in graph.evidence.candidates}
-    for one in decisions:
-        if (one.source, one.target) not in compared:
-            raise InputError(
-                f"there is no link to decide between images {one.source} and {one.target}: "
-                "they are exact copies, or no shared content was found"
-            )
+    possible = [*(one.as_edit for one in graph.evidence.candidates), *(x for x in graph.links if x.kind != "copy")]
+    if (decision.source, decision.target) not in {link.ends for link in possible}:
+        raise InputError(
+            f"there is no link to decide from image {decision.source} to image {decision.target}: "
+            "they are exact copies, or they were never aligned"
+        )
+
+
+def with_decisions(graph: ProvenanceGraph, decisions: Sequence[Decision]) -> ProvenanceGraph:
+    """`decisions` is every one made so far, oldest first."""
+    assert graph.evidence
     links = [*solve(graph.evidence, decisions), *(link for link in graph.links if link.kind == "copy")]
     return graph.model_copy(update={"links": tuple(sorted(links, key=lambda link: link.ends))})

@@ -19,6 +19,8 @@ class Candidate(BaseModel, frozen=True):
     """Higher where the source is likelier to be the very file that the target was made from; a log weight."""
     donated: float
     """The probability that the target holds a piece pasted from the source's photo."""
+    donor: float
+    """The probability that the piece went from this very file to this very file."""
 
 
 class Evidence(BaseModel, frozen=True):

@@ -8,14 +8,14 @@ import torch
 from phototrace.metrics.graphs import NamedGraph, overlap
 from phototrace.provenance.auto.scorer import Inputs, Scores
 from phototrace.provenance.auto.solve import solve
-from phototrace.provenance.evidence import Candidate, Evidence
+from phototrace.provenance.auto.weigh import evidence_of
 from phototrace.provenance.links import Link
 from phototrace_training.edges.examples import Example
 from phototrace_training.edges.network import LinkScorer
 
 
 def assess(scorer: LinkScorer, examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
-    """Mean edge overlap, plain and directed. Regions are not cached, so a donor link is never moved to an ancestor."""
+    """Mean edge overlap, plain and directed."""
     graphs = [(_named([link.ends for link in find_links(scorer, one, names)]), _named(one.links)) for one in examples]
     return {
         name: round(
@@ -29,18 +29,7 @@ def find_links(scorer: LinkScorer, example: Example, names: Sequence[str]) -> li
     inputs = Inputs.of(example.table(names), example.ends[:, 1])
     with torch.no_grad():
         scores = [Scores.of(row) for row in scorer(*map(torch.from_numpy, vars(inputs).values())).numpy()]
-    pairs = list(zip(example.ends.tolist(), scores, strict=True))
-    candidates = (
-        Candidate(
-            as_edit=Link(source=source, target=target, confidence=one.same_photo),
-            as_donor=Link(source=source, target=target, confidence=one.donor, kind="donor"),
-            same_photo=one.same_photo,
-            parent_score=one.parent,
-            donated=one.donated,
-        )
-        for (source, target), one in pairs
-    )
-    return solve(Evidence(candidates=tuple(candidates), root_scores={ends[1]: one.root for ends, one in pairs}))
+    return solve(evidence_of(example.located, scores))
 
 
 def _named(links: Sequence[tuple[int, int]] | set[tuple[int, int]]) -> NamedGraph:

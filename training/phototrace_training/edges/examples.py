@@ -9,6 +9,7 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+from pydantic import TypeAdapter
 
 from phototrace.evaluation.cases import TrueCase
 from phototrace.models.embedder import Embedder
@@ -16,11 +17,16 @@ from phototrace.outputs import write_output
 from phototrace.provenance import auto, keypoints
 from phototrace.provenance.auto.gather import gather
 from phototrace.provenance.auto.scorer import EDIT_KINDS, feature_table
+from phototrace.provenance.auto.weigh import locate
 from phototrace.provenance.build import read_case
 from phototrace.provenance.copies import split_copies
+from phototrace.provenance.links import Link
 from phototrace_training.histories.catalogue import DONOR, kinds_of
 
-MEASURING_MODULES = "align colour_map compare detail gather groups overview pieces regions shortlist subject tiles"
+LOCATED = TypeAdapter(list[tuple[Link, Link]])
+MEASURING_MODULES = (
+    "align colour_map compare detail gather groups overview piece regions shortlist sources subject tiles"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class Example:
     """(readings, names)."""
     ends: np.ndarray
     """(readings, 2): source and target."""
+    located: list[tuple[Link, Link]]
     is_parent: np.ndarray
     same_photo: np.ndarray
     donated: np.ndarray
@@ -52,7 +59,8 @@ def read_example(case: TrueCase, embedder: Embedder, cache_folder: Path) -> Exam
     if not path.exists():
         write_output(path, _measure(case, embedder))
     with np.load(path) as stored:
-        return _labelled(case, stored["files"].tolist(), stored["names"].tolist(), stored["features"], stored["ends"])
+        located = LOCATED.validate_json(stored["located"].tobytes())
+        return _labelled(case, stored["files"].tolist(), stored["names"].tolist(), stored["features"], located)
 
 
 @cache
@@ -64,17 +72,22 @@ def _code_version() -> str:
 def _measure(case: TrueCase, embedder: Embedder) -> bytes:
     photos, _ = read_case(case.files, "auto")
     photos = [photos[at] for at in split_copies(photos)[0]]
-    readings = gather(photos, embedder)[1] if len(photos) > 1 else []
+    subjects, readings = gather(photos, embedder) if len(photos) > 1 else ([], [])
     names = sorted({name for reading in readings for name in reading.features})
-    ends = np.array([(reading.source, reading.target) for reading in readings], int).reshape(-1, 2)
-    stream = io.BytesIO()
+    located = LOCATED.dump_json([locate(subjects, one, readings[at ^ 1]) for at, one in enumerate(readings)])
     np.savez(
-        stream, files=[one.file for one in photos], names=names, features=feature_table(readings, names), ends=ends
+        stream := io.BytesIO(),
+        files=[one.file for one in photos],
+        names=names,
+        features=feature_table(readings, names),
+        located=np.frombuffer(located, np.uint8),
     )
     return stream.getvalue()
 
 
-def _labelled(case: TrueCase, files: list[str], names: list[str], features: np.ndarray, ends: np.ndarray) -> Example:
+def _labelled(
+    case: TrueCase, files: list[str], names: list[str], features: np.ndarray, located: list[tuple[Link, Link]]
+) -> Example:
     at = {file: number for number, file in enumerate(files)}
     ops = {(at[a], at[b]): "+".join(op) for (a, b), op in case.edits.items() if a in at and b in at}
     donations = {link for link, op in ops.items() if op == DONOR}
@@ -82,12 +95,13 @@ def _labelled(case: TrueCase, files: list[str], names: list[str], features: np.n
     versions.add_nodes_from(at.values())
     family = {image: n for n, members in enumerate(nx.weakly_connected_components(versions)) for image in members}
     holders = {(family[a], later) for a, b in donations for later in nx.descendants(versions, b) | {b}}
-    pairs = [(a, b) for a, b in ends.tolist()]
+    pairs = [link.ends for link, _ in located]
     kinds = [kinds_of(ops[pair]) if versions.has_edge(*pair) else set() for pair in pairs]
     return Example(
         names,
         features,
-        ends,
+        np.array(pairs, int).reshape(-1, 2),
+        located,
         is_parent=np.array([versions.has_edge(*pair) for pair in pairs], bool),
         same_photo=np.array([family[a] == family[b] for a, b in pairs], bool),
         donated=np.array([family[a] != family[b] and (family[a], b) in holders for a, b in pairs], bool),

@@ -4,28 +4,33 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from phototrace.images import Pixels
 from phototrace.outputs import write_output
 from phototrace_training.histories import geometry_edits
 from phototrace_training.histories.catalogue import DONOR, OPERATIONS
 from phototrace_training.histories.chance import Chance
-from phototrace_training.histories.saving import Saved, save
+from phototrace_training.histories.saving import Saved, save, save_carefully
 
 
 @dataclass(eq=False)
 class Version:
     saved: Saved
     pixels: Pixels
+    subject: np.ndarray | None = None
+    """The mask of an object whose outline is known exactly."""
 
 
 class History:
     def __init__(self, chance: Chance) -> None:
         self.chance = chance
+        self.careful = False
         self.versions: list[Version] = []
         self.links: list[tuple[Version, Version, str]] = []
 
     def add(self, pixels: Pixels, rough: bool = False) -> Version:
-        saved = save(pixels, self.chance, rough=rough)
+        saved = save_carefully(pixels) if self.careful and not rough else save(pixels, self.chance, rough=rough)
         self.versions.append(Version(saved, saved.pixels()))
         return self.versions[-1]
 

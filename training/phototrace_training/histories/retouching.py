@@ -9,7 +9,13 @@ from phototrace_training.histories.chance import Chance
 
 
 def clone(pixels: Pixels, chance: Chance) -> Pixels:
-    return cutouts.paste(pixels, cutouts.cut(pixels, chance), chance)
+    if chance.happens(0.5):
+        return cutouts.paste(pixels, cutouts.cut(pixels, chance), chance)
+    shift = [round(side * chance.signed(0.03, 0.4)) for side in pixels.shape[:2]]
+    moved, mask = (
+        np.roll(x, shift, (0, 1)) for x in (pixels, cutouts.select(pixels, chance, chance.spread(0.003, 0.08)))
+    )
+    return cutouts.blend(pixels, moved, mask, chance)
 
 
 def redact(pixels: Pixels, chance: Chance) -> Pixels:
@@ -31,10 +37,11 @@ def redact(pixels: Pixels, chance: Chance) -> Pixels:
     return result
 
 
-def remove(pixels: Pixels, chance: Chance) -> Pixels:
+def remove(pixels: Pixels, chance: Chance, subject: np.ndarray | None = None) -> Pixels:
     """Paint something out, by inpainting or with the ground beside it."""
-    mask = cv2.dilate(cutouts.select(pixels, chance, chance.spread(0.008, 0.06)), np.ones((7, 7), np.uint8))
-    if chance.happens(0.5):
+    chosen = cutouts.select(pixels, chance, chance.spread(0.005, 0.06)) if subject is None else subject
+    mask = cv2.dilate(chosen, np.ones((7, 7), np.uint8))
+    if chance.happens(0.35):
         size = pixels.shape[1], pixels.shape[0]
         small, hole = (cv2.resize(a, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for a in (pixels, mask))
         filled = cv2.resize(cv2.inpaint(small, hole, 3, chance.choice((cv2.INPAINT_TELEA, cv2.INPAINT_NS))), size)

@@ -23,7 +23,7 @@ class Saved:
 
 def save(pixels: Pixels, chance: Chance, lossy: bool = False, rough: bool = False) -> Saved:
     suffix = chance.weighted({"jpg": 8, "webp": 1} if lossy or rough else FORMAT_WEIGHTS)
-    quality = chance.randint(35, 80) if rough or chance.happens(0.08) else chance.randint(72, 98)
+    quality = chance.randint(35, 80) if rough or chance.happens(0.2 if lossy else 0.08) else chance.randint(72, 98)
     buffer, image = io.BytesIO(), Image.fromarray(pixels)
     if suffix == "jpg":
         colour = "4:4:4" if chance.happens(0.55 if quality >= 90 else 0.1) else "4:2:0"
@@ -36,6 +36,12 @@ def save(pixels: Pixels, chance: Chance, lossy: bool = False, rough: bool = Fals
     else:
         image.save(buffer, suffix, quality=quality, speed=10, max_threads=1, compress_level=1)
     return Saved(buffer.getvalue(), suffix)
+
+
+def save_carefully(pixels: Pixels) -> Saved:
+    """As an editor's highest quality does, which leaves next to no trace."""
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=98, subsampling="4:4:4")
+    return Saved(buffer.getvalue(), "jpg")
 
 
 def _other_tables(quality: int, chance: Chance) -> list[list[int]]:

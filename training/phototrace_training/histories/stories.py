@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from phototrace.images import Pixels
-from phototrace_training.histories import cutouts, geometry_edits, overlays
-from phototrace_training.histories.catalogue import SPLICE
+from phototrace_training.histories import cutouts, geometry_edits, overlays, retouching
+from phototrace_training.histories.catalogue import DONOR, SPLICE
 from phototrace_training.histories.chance import Chance
 from phototrace_training.histories.history import History, Version
 
@@ -20,7 +20,7 @@ def family(history: History, next_photo: NextPhoto, size: int | None = None) -> 
     while len(history.versions) < size:
         parent = members[-1] if chance.happens(chain) else chance.choice(members)
         members.append(
-            _splice(history, parent, next_photo) if chance.happens(min(0.1, 1.5 / size)) else history.edit(parent)
+            _splice(history, parent, next_photo) if chance.happens(min(0.12, 1.5 / size)) else history.edit(parent)
         )
     if chance.happens(0.12):
         history.republish(chance.choice((0.4, 1)), chance.choice((0, 0.4)))
@@ -31,7 +31,7 @@ def _splice(history: History, host: Version, next_photo: NextPhoto) -> Version:
     if chance.happens(0.25):
         return history.derive(host, cutouts.paste(host.pixels, cutouts.cut(next_photo(), chance), chance), [SPLICE], [])
     donors = [history.add(next_photo())]
-    for _ in range(chance.weighted({0: 5, 1: 4, 2: 1.5, 3: 0.5})):
+    for _ in range(chance.weighted({0: 3.5, 1: 5, 2: 1.5, 3: 0.5})):
         donors.append(history.edit(chance.choice(donors)))
     donor = chance.choice(donors)
     pasted = cutouts.paste(host.pixels, cutouts.cut(donor.pixels, chance), chance)
@@ -40,40 +40,74 @@ def _splice(history: History, host: Version, next_photo: NextPhoto) -> Version:
     return composite
 
 
+def _original(history: History, next_photo: NextPhoto, staged: float) -> Version:
+    """Real subjects have outlines as crisp as a paste's. A share of originals are given such a subject."""
+    chance, pixels = history.chance, next_photo()
+    if not chance.happens(staged):
+        return history.add(pixels)
+    placed = cutouts.place(pixels, cutouts.cut(next_photo(), chance), chance)
+    version = history.add(cutouts.blend(pixels, placed.pixels, placed.mask, chance))
+    version.subject = placed.mask if placed.mask.any() else None
+    return version
+
+
 def composites(history: History, next_photo: NextPhoto) -> None:
     """A few photos that lend each other pieces. Some pieces are used twice and some photos go missing."""
     chance = history.chance
-    photos = [history.add(next_photo()) for _ in range(chance.randint(2, 5))]
+    history.careful = chance.happens(0.5)
+    photos = [_original(history, next_photo, 0.4) for _ in range(chance.randint(2, 5))]
     pieces: dict[Version, cutouts.Cutout] = {}
-    for _ in range(chance.randint(1, len(photos) + 1)):
+    for _ in range(chance.randint(1, len(photos) + 2)):
         host = chance.choice(photos)
-        donors = chance.choices(photos, k=2 if chance.happens(0.12) else 1)
+        if chance.happens(0.25):
+            _retouch(history, host)
+            continue
+        donors = chance.sample(
+            [one for one in photos if one is not host], 1 + (len(photos) > 2 and chance.happens(0.12))
+        )
         pixels = host.pixels
         for donor in donors:
-            if donor not in pieces or chance.happens(0.5):
-                pieces[donor] = cutouts.cut(donor.pixels, chance)
-            pixels = cutouts.paste(pixels, pieces[donor], chance)
+            if donor not in pieces or chance.happens(0.4):
+                pieces[donor] = cutouts.cut(donor.pixels, chance, donor.subject if chance.happens(0.85) else None)
+            is_band = len(donors) == 1 and chance.happens(0.08)
+            pixels = (
+                cutouts.swap_band(pixels, donor.pixels, chance)
+                if is_band
+                else cutouts.paste(pixels, pieces[donor], chance)
+            )
         composite = history.derive(host, pixels, [SPLICE], ["scale"] * chance.happens(0.1))
         for donor in donors:
             history.credit(donor, composite)
     for photo in photos:
-        hosted = sum(source is photo and SPLICE in op for source, _, op in history.links)
+        hosted = sum(source is photo and op != DONOR for source, _, op in history.links)
         if hosted < 2 and len(history.versions) > 2 and chance.happens(0.2):
             history.forget(photo)
-    if chance.happens(0.75):
+    if history.careful or chance.happens(0.6):
         history.republish(1, chance.choice((0, 0, 0.4)))
+
+
+def _retouch(history: History, host: Version) -> None:
+    if history.chance.happens(0.35):
+        history.derive(host, retouching.remove(host.pixels, history.chance, host.subject), ["inpaint"], [])
+    else:
+        history.derive(host, host.pixels, [], ["clone"])
 
 
 def pair(history: History, next_photo: NextPhoto) -> None:
     """A photo and a worked-over edit of it, often resized, with no donor."""
     chance = history.chance
-    photo = history.add(next_photo())
+    history.careful = chance.happens(0.4)
+    photo = _original(history, next_photo, 0.15)
     pixels, done = photo.pixels, [SPLICE]
-    if chance.happens(0.12):  # The subject stays and its surroundings are replaced.
+    if chance.happens(0.14):  # The subject stays and its surroundings are replaced.
         scene = next_photo()
         scene = geometry_edits.resize(scene, chance, pixels.shape[1] / scene.shape[1], pixels.shape[0] / scene.shape[0])
         pixels = cutouts.blend(scene, pixels, cutouts.select(pixels, chance, chance.uniform(0.3, 0.6)), chance)
-    elif chance.happens(0.78):
+    elif chance.happens(0.07):
+        pixels = cutouts.swap_band(pixels, next_photo(), chance)
+    elif photo.subject is not None and chance.happens(0.3):
+        pixels, done = retouching.remove(pixels, chance, photo.subject), ["inpaint"]
+    elif chance.happens(0.8):
         for _ in range(chance.weighted({1: 6, 2: 3, 3: 1})):
             pixels = cutouts.paste(pixels, cutouts.cut(next_photo(), chance), chance)
     else:
@@ -81,8 +115,8 @@ def pair(history: History, next_photo: NextPhoto) -> None:
     retouch = chance.weighted({"inpaint": 4, "clone": 3, "liquify": 2, "recolour": 1})
     likelihood = {retouch: 0.25 if done else 1, "crop": 0.25, "contrast": 0.1, "filter": 0.1, "text": 0.1, "scale": 0.5}
     history.derive(photo, pixels, done, [name for name, share in likelihood.items() if chance.happens(share)])
-    if chance.happens(0.7):
-        history.republish(0.9, 0.45)
+    if history.careful or chance.happens(0.6):
+        history.republish(0.95, 0.45)
 
 
 def strangers(history: History, next_photo: NextPhoto) -> None:
@@ -113,4 +147,4 @@ STORIES: dict[str, Callable[[History, NextPhoto], None]] = {
     "pair": pair,
     "strangers": strangers,
 }
-MIX = {"family": 42, "composites": 16, "pair": 27, "strangers": 15}
+MIX = {"family": 32, "composites": 28, "pair": 28, "strangers": 12}

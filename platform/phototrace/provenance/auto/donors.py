@@ -1,6 +1,5 @@
 """Choosing, for each pasted piece, the one image that gave it and the one that first received it."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import networkx as nx
@@ -18,36 +17,47 @@ SAME_PIECE = 0.4
 
 
 def donor_links(
-    candidates: Mapping[Ends, Candidate], edits: list[Link], family: Mapping[int, int], confirmed: set[Ends]
+    candidates: Mapping[Ends, Candidate],
+    edits: list[Link],
+    family: Mapping[int, int],
+    confirmed: set[Ends],
+    rejected: set[frozenset[int]],
 ) -> Iterator[Link]:
     """Surest first. A link is left out if its piece already has a donor, or if it would close a cycle."""
     history = nx.DiGraph([link.ends for link in edits])
     history.add_nodes_from(family)
     parent_link = {link.target: link for link in edits}
     offers = [
-        _as_link(one, candidates[ends[::-1]], ends in confirmed)
+        _as_link(one, candidates[ends[::-1]])
         for ends, one in candidates.items()
         if family[ends[0]] != family[ends[1]] and (one.donated > DONATED or ends in confirmed)
     ]
-    taken: dict[int, list[Link]] = defaultdict(list)
-    for offer in sorted(offers, key=lambda link: (not link.confirmed, -link.confidence, link.ends)):
+    versions = history.copy()
+    chosen: list[Link] = []
+    for offer in sorted(offers, key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
         earliest = _at_first_appearance(offer, parent_link)
-        link = offer if offer.confidence > DIRECT else earliest
-        rivals = taken[earliest.target]
+        is_direct = offer.confidence > DIRECT or offer.ends in confirmed
+        link = offer if is_direct else earliest
+        if frozenset(link.ends) in rejected or history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
+            continue
+        line = nx.ancestors(versions, offer.target) | nx.descendants(versions, offer.target) | {offer.target}
         is_taken = any(
-            family[rival.source] == family[link.source] or _overlap(rival.region, earliest.region) > SAME_PIECE
-            for rival in rivals
+            (rival.target == earliest.target and _overlap(rival.region, earliest.region) > SAME_PIECE)
+            or (
+                family[rival.source] == family[link.source]
+                and (rival.target == earliest.target or (rival.target in line and not is_direct))
+            )
+            for rival in chosen
         )
-        if (link.confirmed or not is_taken) and not nx.has_path(history, link.target, link.source):
+        if link.ends in confirmed or not is_taken:
             history.add_edge(*link.ends)
-            rivals.append(earliest)
+            chosen.append(earliest)
             yield link
 
 
-def _as_link(ahead: Candidate, back: Candidate, confirmed: bool) -> Link:
+def _as_link(ahead: Candidate, back: Candidate) -> Link:
     direction = ahead.donated / max(ahead.donated + back.donated, 1e-9)
-    verdict = {"confidence": 1.0, "direction_confidence": 1.0, "confirmed": True}
-    return ahead.as_donor.model_copy(update=verdict if confirmed else {"direction_confidence": direction})
+    return ahead.as_donor.model_copy(update={"confidence": ahead.donor, "direction_confidence": direction})
 
 
 def _at_first_appearance(link: Link, parent_link: Mapping[int, Link]) -> Link:

@@ -14,8 +14,9 @@ from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace.provenance.auto.compare import Pairing, Reading, compare
 from phototrace.provenance.auto.groups import Grouping, group_images
-from phototrace.provenance.auto.pieces import Source, find_sources, find_suspects, overlap_of
+from phototrace.provenance.auto.piece import Source
 from phototrace.provenance.auto.shortlist import Distances
+from phototrace.provenance.auto.sources import find_sources, find_suspects, overlap_of
 from phototrace.provenance.auto.subject import Features, Subject
 
 
@@ -26,8 +27,8 @@ def gather(
     with _libraries().limit(limits=1, user_api="blas"):  # The work is already spread over threads.
         subjects = map_threads(Subject, photos, "Finding keypoints", progress)
         grouping = group_images(subjects, progress)
-        readings = _compare_within_groups(subjects, grouping, embedder, progress)
-        suspects = find_suspects(readings)
+        readings, backbone = _compare_within_groups(subjects, grouping, embedder, progress)
+        suspects = find_suspects([one for one in readings if frozenset((one.source, one.target)) in backbone])
         found = map_threads(lambda one: find_sources(subjects, grouping, one), suspects, "Looking for donors", progress)
         sources = sorted((source for some in found for source in some), key=lambda source: -source.correlation)
         partial = [source.pairing for source in sources if not source.is_clone] + grouping.contacts
@@ -43,14 +44,15 @@ def _libraries() -> ThreadpoolController:
 
 def _compare_within_groups(
     subjects: list[Subject], grouping: Grouping, embedder: Embedder, progress: Progress
-) -> list[Reading]:
+) -> tuple[list[Reading], set[frozenset[int]]]:
+    """The readings, and the pairs that are likeliest to be links."""
     groups = [group for group in grouping.groups if len(group.to_frame) > 1]
     distances = {group: Distances(subjects, group, grouping.centre(group), embedder) for group in groups}
     pairings = [Pairing(a, b, group.between(a, b)) for group in groups for a, b in distances[group].shortlist()]
     readings = _compare_all(subjects, pairings, progress)
     for reading in readings:
         reading.features.update(distances[grouping.group_of[reading.target]].features(reading.source, reading.target))
-    return readings
+    return readings, {pair for one in distances.values() for pair in one.backbone}
 
 
 def _compare_all(subjects: list[Subject], pairings: list[Pairing], progress: Progress) -> list[Reading]:

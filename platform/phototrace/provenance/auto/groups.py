@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from phototrace.parallel import map_threads
@@ -59,12 +58,12 @@ def group_images(subjects: list[Subject], progress: Progress) -> Grouping:
     grouping = Grouping(_votes(subjects, progress), [Group({at: np.eye(3)}) for at in range(len(subjects))])
     while pairs := _likeliest_outsiders(grouping):
         _try_pairs(subjects, grouping, pairs, progress)
-    _try_pairs(subjects, grouping, _pairs_of_centres(grouping), progress)
+    _try_pairs(subjects, grouping, _pairs_of_centres(grouping), progress, closely=True)
     return grouping
 
 
 def _votes(subjects: list[Subject], progress: Progress) -> np.ndarray:
-    voters = [subject.keypoints[:VOTERS] for subject in subjects]
+    voters = [subject.keypoints.found[:VOTERS] for subject in subjects]
 
     def row(at: int) -> np.ndarray:
         votes = np.zeros(len(voters))
@@ -101,16 +100,18 @@ def _pairs_of_centres(grouping: Grouping) -> list[tuple[int, int]]:
         others = centres[centres != centre]
         nearest = others[np.argsort(-grouping.votes[centre, others], kind="stable")[:NEIGHBOUR_GROUPS]]
         pairs |= {(min(centre, other), max(centre, other)) for other in nearest.tolist()}
-    return sorted(pairs - grouping.tried)
+    return sorted(pairs)
 
 
-def _try_pairs(subjects: list[Subject], grouping: Grouping, pairs: list[tuple[int, int]], progress: Progress) -> None:
+def _try_pairs(
+    subjects: list[Subject], grouping: Grouping, pairs: list[tuple[int, int]], progress: Progress, closely: bool = False
+) -> None:
     grouping.tried.update(pairs)
-    for pairing in map_threads(lambda pair: _match(subjects, *pair), pairs, "Aligning images", progress):
+    for pairing in map_threads(lambda pair: _match(subjects, *pair, closely), pairs, "Aligning images", progress):
         if pairing is None:
             continue
         if pairing.piece is not None:
-            grouping.contacts.append(pairing)
+            grouping.contacts.insert(0 if closely else len(grouping.contacts), pairing)
             continue
         kept, joined = grouping.group_of[pairing.target], grouping.group_of[pairing.source]
         if kept is not joined:
@@ -121,27 +122,19 @@ def _try_pairs(subjects: list[Subject], grouping: Grouping, pairs: list[tuple[in
             grouping.joins.append(pairing)
 
 
-def _match(subjects: list[Subject], source: int, target: int) -> Pairing | None:
+def _match(subjects: list[Subject], source: int, target: int, closely: bool) -> Pairing | None:
     if subjects[source].size[0] < subjects[target].size[0]:
         source, target = target, source
     a, b = subjects[source], subjects[target]
-    found = keypoints.match(a.keypoints, b.keypoints)
-    if found is None:
+    ours, theirs = (one.fine_keypoints if closely else one.keypoints for one in (a, b))
+    found = ours.match(theirs)
+    if found is None or not is_plausible(homography := found.homography, a.size, b.size):
         return None
-    homography = inverse(b.view.matrix) @ found.homography @ a.view.matrix
-    if not is_plausible(homography, a.size, b.size):
-        return None
-    to_thumb = b.view.to(b.thumb, np.eye(3))
-    inliers = project(to_thumb, found.target_points)
-    if (
-        found.inliers >= MIN_WHOLE_INLIERS
-        and _spread(inliers, project(to_thumb, b.keypoints.points), overlap(a, b, homography)) >= WHOLE_SHARE
-    ):
+    inliers = project(b.thumb.matrix, found.target_points)
+    points = project(b.thumb.matrix @ inverse(theirs.matrix), theirs.found.points)
+    if found.inliers >= MIN_WHOLE_INLIERS and _spread(inliers, points, overlap(a, b, homography)) >= WHOLE_SHARE:
         return Pairing(source, target, refine(a, b, homography).homography)
-    piece = cv2.fillConvexPoly(
-        np.zeros(b.thumb_grey.shape, np.uint8), cv2.convexHull(np.rint(inliers).astype(np.int32)), 1
-    )
-    return Pairing(source, target, homography, cv2.dilate(piece, np.ones((5, 5), np.uint8)))
+    return Pairing(source, target, homography, b.outline_of(found.target_points))
 
 
 def _spread(inliers: np.ndarray, points: np.ndarray, covered: np.ndarray) -> float:

@@ -16,9 +16,8 @@ from phototrace.provenance.geometry import corners, inverse, project
 TILE, TILES = 16, 48
 PATCH, PATCHES = 64, 10
 LAYOUT_CELLS, LAYOUT_CELL = 10, 6
-NEAREST = 3
-NEAREST_BY_GRAIN = 2
-WEIGHTS = {"grain": 1.0, "layout": 1.0, "colour": 1.0, "pose": 1.0, "embedding": 1.0}
+NEAREST = 4
+WEIGHTS = {"grain": 1.4, "layout": 0.65, "colour": 1.0, "pose": 1.0, "embedding": 1.0}
 
 
 @dataclass(frozen=True)
@@ -58,15 +57,16 @@ class Distances:
             "embedding": np.log(_mean(np.sqrt(embedding), 2) + 0.02),
         }
         self.overall = sum(WEIGHTS[name] * values for name, values in self.measures.items())
+        tree = nx.minimum_spanning_tree(nx.from_numpy_array(self.overall - self.overall.min() + 1))
+        self.backbone = {frozenset((self.members[a], self.members[b])) for a, b in tree.edges}
+        """The likeliest links, as a spanning tree."""
 
     def shortlist(self) -> list[tuple[int, int]]:
-        """Each image's nearest few, and a spanning tree so that the group stays connected."""
-        pairs = set(nx.minimum_spanning_tree(nx.from_numpy_array(self.overall - self.overall.min() + 1)).edges)
-        for values, count in ((self.overall, NEAREST), (self.measures["grain"], NEAREST_BY_GRAIN)):
-            nearest = np.argsort(values + np.diag(np.full(len(values), np.inf)), kind="stable")[
-                :, : min(count, len(values) - 1)
-            ]
-            pairs |= {(row, other) for row, others in enumerate(nearest.tolist()) for other in others}
+        """Each image's nearest few, and the backbone so that the group stays connected."""
+        pairs = {(self._row[a], self._row[b]) for a, b in self.backbone}
+        others = self.overall + np.diag(np.full(len(self.members), np.inf))
+        nearest = np.argsort(others, kind="stable")[:, :NEAREST]
+        pairs |= {(row, other) for row, some in enumerate(nearest.tolist()) for other in some}
         return sorted({(self.members[min(pair)], self.members[max(pair)]) for pair in pairs if pair[0] != pair[1]})
 
     def features(self, source: int, target: int) -> Features:

@@ -31,14 +31,15 @@ def solve(evidence: Evidence, decisions: Sequence[Decision] = ()) -> list[Link]:
         for link in _edit_links(members, candidates, evidence.root_scores, confirmed)
     ]
     family = {image: number for number, members in enumerate(families) for image in members}
-    return [_capped(link) for link in (*edits, *donor_links(candidates, edits, family, confirmed))]
+    links = (*edits, *donor_links(candidates, edits, family, confirmed, rejected))
+    return [_confirmed(link) if link.ends in confirmed else _capped(link) for link in links]
 
 
 def _consistent(latest_first: list[Ends], candidates: Mapping[Ends, Candidate]) -> set[Ends]:
     """Confirmed links that give no image two hosts and close no cycle."""
     kept, hosted = nx.DiGraph(), set()
-    for source, target in filter(candidates.__contains__, latest_first):
-        is_edit = candidates[source, target].same_photo > SAME_PHOTO
+    for source, target in latest_first:
+        is_edit = (source, target) in candidates and candidates[source, target].same_photo > SAME_PHOTO
         kept.add_nodes_from((source, target))
         if not (is_edit and target in hosted) and not nx.has_path(kept, target, source):
             kept.add_edge(source, target)
@@ -59,12 +60,13 @@ def _edit_links(
     for ends in best_tree(shares, confirmed):
         either, candidate = shares[ends] + shares[ends[::-1]], candidates[ends]
         found = {"confidence": min(either, candidate.same_photo), "direction_confidence": shares[ends] / either}
-        verdict = {"confidence": 1.0, "direction_confidence": 1.0, "confirmed": True}
-        yield candidate.as_edit.model_copy(update=verdict if ends in confirmed else found)
+        yield candidate.as_edit.model_copy(update=found)
+
+
+def _confirmed(link: Link) -> Link:
+    return link.model_copy(update={"confidence": 1.0, "direction_confidence": 1.0, "confirmed": True})
 
 
 def _capped(link: Link) -> Link:
-    if link.confirmed:
-        return link
     names = ("confidence", "direction_confidence")
     return link.model_copy(update={name: round(min(getattr(link, name), MOST_CONFIDENCE), 3) for name in names})

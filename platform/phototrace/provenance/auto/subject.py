@@ -1,6 +1,7 @@
 """One image, prepared once for all its comparisons."""
 
 import math
+import threading
 from dataclasses import dataclass
 
 import cv2
@@ -8,11 +9,12 @@ import numpy as np
 
 from phototrace.images import Box, Photo
 from phototrace.provenance import keypoints
-from phototrace.provenance.geometry import Homography, Size, corners, inverse, project, resizing, size_of
+from phototrace.provenance.geometry import Homography, Size, inverse, project, resizing, size_of
 
 VIEW_PIXELS = 130_000
 THUMB_PIXELS = 36_000
-MOST_KEYPOINTS = 900
+GLANCE_PIXELS = 50_000
+MOST_KEYPOINTS, MOST_FINE_KEYPOINTS = 400, 1200
 MIN_SIDE = 24
 
 Features = dict[str, float]
@@ -36,6 +38,23 @@ class Level:
         return other.matrix @ between @ inverse(self.matrix)
 
 
+@dataclass(frozen=True)
+class Marks:
+    """Keypoints, with the matrix from the photo's pixels to their positions."""
+
+    found: keypoints.Keypoints
+    matrix: Homography
+
+    def match(self, target: "Marks", min_inliers: int = 5) -> keypoints.Match | None:
+        """In the two photos' own pixels."""
+        matched = keypoints.match(self.found, target.found, min_inliers)
+        if matched is None:
+            return None
+        here, there = inverse(self.matrix), inverse(target.matrix)
+        homography = there @ matched.homography @ self.matrix
+        return keypoints.Match(homography, project(here, matched.source_points), project(there, matched.target_points))
+
+
 class Subject:
     def __init__(self, photo: Photo) -> None:
         self.photo = photo
@@ -48,8 +67,17 @@ class Subject:
         self.edges = edge_strength(self.thumb_grey)
         self.texture = cv2.cornerMinEigenVal(self.thumb_grey, 5)
         """High where the thumbnail varies both ways; low on flat fill, and on the streaks of a smeared edge."""
-        self.keypoints = keypoints.detect(grey(self.view.image), MOST_KEYPOINTS)
+        self.keypoints = _keypoints(self._resized(grey(self.view.image), GLANCE_PIXELS), MOST_KEYPOINTS)
         self.features = _own_features(self)
+        self._fine: Marks | None = None
+        self._finding = threading.Lock()
+
+    @property
+    def fine_keypoints(self) -> Marks:
+        """Enough to find a small piece by. They cost three times as much, and few images need them."""
+        with self._finding:
+            self._fine = self._fine or _keypoints(Level(grey(self.view.image), self.view.matrix), MOST_FINE_KEYPOINTS)
+            return self._fine
 
     def _resized(self, image: np.ndarray, pixels: float) -> Level:
         factor = math.sqrt(pixels / math.prod(self.size))
@@ -68,13 +96,25 @@ class Subject:
     def to_original(self) -> Homography:
         return resizing(self.size, (self.photo.width, self.photo.height))
 
+    def outline_of(self, points: np.ndarray) -> np.ndarray:
+        """A thumbnail mask round some points of the photo."""
+        hull = cv2.convexHull(np.rint(project(self.thumb.matrix, points)).astype(np.int32))
+        return cv2.dilate(
+            cv2.fillConvexPoly(np.zeros(self.thumb_grey.shape, np.uint8), hull, 1), np.ones((5, 5), np.uint8)
+        )
+
     def box_of(self, mask: np.ndarray) -> Box | None:
         """A thumbnail mask's bounds in the full-size image."""
         x, y, width, height = cv2.boundingRect(mask)
         if not width:
             return None
-        bounds = project(self.to_original @ inverse(self.thumb.matrix), corners((width, height))[::2] + (x, y)) + 0.5
+        on_thumb = np.array([(x, y), (x + width, y + height)]) - 0.5
+        bounds = project(self.to_original @ inverse(self.thumb.matrix), on_thumb) + 0.5
         return Box.from_corners(*bounds.ravel())
+
+
+def _keypoints(level: Level, most: int) -> Marks:
+    return Marks(keypoints.detect(level.image, most), level.matrix)
 
 
 def grey(rgb: np.ndarray) -> np.ndarray:
