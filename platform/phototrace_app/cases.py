@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_me
 from phototrace.provenance.decisions import check_decision, with_decisions
 from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import ProvenanceGraph
-from phototrace_app.database import transaction
+from phototrace_app.database import database, exists, transaction
 from phototrace_app.models import find_model
 from phototrace_db import cases as queries
 from phototrace_db.cases import CaseRow, CaseSummary
@@ -49,8 +50,14 @@ def analyse(
     """Build the graph, with the user's default model unless one is given, and store it."""
     check_method(method)
     files = find_images(sources)
-    folder = find_model(model) if method in EMBEDDING_METHODS else None
-    return store_case(build_graph(files, method, folder, weights=weights, progress=progress), files, name)
+    has_defaults = exists()
+    with ThreadPoolExecutor(1) as background:
+        # Making a new database takes as long as a graph does, and it could name no default model.
+        opening = background.submit(database)
+        folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
+        graph = build_graph(files, method, folder, weights=weights, progress=progress)
+        opening.result()
+    return store_case(graph, files, name)
 
 
 def store_case(graph: ProvenanceGraph, files: Sequence[ImageFile], name: str | None = None) -> Case:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from phototrace_app import settings
 from phototrace_db.connect import Database
+from phototrace_db.embedded import EmbeddedPostgres
 
 _open: dict[tuple[str | None, Path], Database] = {}
 _opening = threading.Lock()
@@ -15,6 +16,12 @@ _opening = threading.Lock()
 
 def location() -> tuple[str | None, Path]:
     return settings.database_url(), settings.home() / "postgres"
+
+
+def exists() -> bool:
+    """False only where the embedded database has yet to be made."""
+    url, folder = location()
+    return bool(url) or EmbeddedPostgres(folder).data.exists()
 
 
 def database() -> Database:

@@ -40,7 +40,7 @@ def test_two_commands_share_a_fresh_home_and_the_last_to_leave_stops_it(own_home
     first, second = start_user(own_home), start_user(own_home)
     assert first.stdout.readline() and second.stdout.readline()
     postgres = server(own_home)
-    assert [one for one in postgres.net_connections("inet")] == []
+    assert postgres.net_connections("inet") == []
     first.communicate(b"\n")
     assert not has_stopped(postgres, 0.2)
     second.communicate(b"\n")

@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from itertools import pairwise
 
 import networkx as nx
 import numpy as np
@@ -87,5 +88,5 @@ def test_cards_never_overlap_and_versions_lie_below_their_parents(steps):
     places = lay_out(ProvenanceGraph(method="auto", nodes=(node,) * (len(steps) + 1), links=tuple(links))).places
     ordered = sorted((row, column) for column, row in places.values())
     assert len(ordered) == len(steps) + 1
-    assert all(a[0] != b[0] or b[1] - a[1] >= 1 for a, b in zip(ordered, ordered[1:], strict=False))
+    assert all(a[0] != b[0] or b[1] - a[1] >= 1 for a, b in pairwise(ordered))
     assert all(places[link.source][1] < places[link.target][1] for link in links)

@@ -3,6 +3,7 @@
 import base64
 import io
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -10,11 +11,13 @@ from phototrace.images.photo import Pixels
 
 
 def to_png(pixels: Pixels) -> bytes:
-    return _encode(pixels, "PNG", compress_level=1)
+    """OpenCV's encoder takes half the time of Pillow's."""
+    return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def to_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
-    return _encode(pixels, "JPEG", quality=quality)
+    Image.fromarray(pixels).save(buffer := io.BytesIO(), "JPEG", quality=quality)
+    return buffer.getvalue()
 
 
 def shrink(pixels: Pixels, max_side: int) -> Pixels:
@@ -29,9 +32,3 @@ def png_uri(pixels: Pixels) -> str:
 
 def thumbnail_uri(pixels: Pixels, max_side: int = 320) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(to_jpeg(shrink(pixels, max_side))).decode()
-
-
-def _encode(pixels: Pixels, file_format: str, **options: int) -> bytes:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, file_format, **options)
-    return buffer.getvalue()

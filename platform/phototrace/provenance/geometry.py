@@ -22,7 +22,7 @@ def resizing(before: Size, after: Size) -> Homography:
 
 
 def inverse(matrix: Homography) -> Homography:
-    inverted = np.linalg.inv(matrix)
+    inverted = cv2.invert(matrix.astype(np.float64, copy=False))[1]  # A tenth of NumPy's overhead.
     return inverted / abs(inverted[2, 2])
 
 

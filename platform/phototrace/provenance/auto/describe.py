@@ -35,9 +35,11 @@ def describe_edits(
         "sharpen": _fine_detail(reading.features),
         "noise": _noise(reading.features),
         "added text": f"over {share}" if reading.changed.any() else "beside the picture, or too faint to outline",
-        "local change": f"{share}{_manner(reading.features)}",
-        "paste": f"{share}{', cloned from the same picture' * (reading.features['pieces.cloned'] > 0.3)}",
     }
+    if reading.changed.any():
+        is_cloned = reading.features["pieces.cloned"] > 0.3
+        amounts["local change"] = f"{share}{_manner(reading.features)}"
+        amounts["paste"] = f"{share}, cloned from the same picture" if is_cloned else share
     likely = {kind for kind, odd in odds.items() if odd > LIKELY}
     if not likely.intersection(LOCAL_KINDS) and sum(odds[kind] for kind in LOCAL_KINDS) > LIKELY:
         likely.add(max(LOCAL_KINDS, key=odds.__getitem__))

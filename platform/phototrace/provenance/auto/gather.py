@@ -52,7 +52,7 @@ def _compare_within_groups(
     readings = _compare_all(subjects, pairings, progress)
     for reading in readings:
         reading.features.update(distances[grouping.group_of[reading.target]].features(reading.source, reading.target))
-    return readings, {pair for one in distances.values() for pair in one.backbone}
+    return readings, {frozenset(pair) for one in distances.values() for pair in one.backbone()}
 
 
 def _compare_all(subjects: list[Subject], pairings: list[Pairing], progress: Progress) -> list[Reading]:

@@ -16,7 +16,8 @@ from phototrace.provenance.geometry import corners, inverse, project
 TILE, TILES = 16, 48
 PATCH, PATCHES = 64, 10
 LAYOUT_CELLS, LAYOUT_CELL = 10, 6
-NEAREST = 4
+NEAREST = 7
+SLACK = 1.6
 WEIGHTS = {"grain": 1.4, "layout": 0.65, "colour": 1.0, "pose": 1.0, "embedding": 1.0}
 
 
@@ -57,17 +58,24 @@ class Distances:
             "embedding": np.log(_mean(np.sqrt(embedding), 2) + 0.02),
         }
         self.overall = sum(WEIGHTS[name] * values for name, values in self.measures.items())
-        tree = nx.minimum_spanning_tree(nx.from_numpy_array(self.overall - self.overall.min() + 1))
-        self.backbone = {frozenset((self.members[a], self.members[b])) for a, b in tree.edges}
+        self._tree = nx.minimum_spanning_tree(nx.from_numpy_array(self.overall - self.overall.min() + 1))
+
+    def backbone(self) -> list[tuple[int, int]]:
         """The likeliest links, as a spanning tree."""
+        return [(self.members[a], self.members[b]) for a, b in self._tree.edges]
 
     def shortlist(self) -> list[tuple[int, int]]:
-        """Each image's nearest few, and the backbone so that the group stays connected."""
-        pairs = {(self._row[a], self._row[b]) for a, b in self.backbone}
-        others = self.overall + np.diag(np.full(len(self.members), np.inf))
-        nearest = np.argsort(others, kind="stable")[:, :NEAREST]
-        pairs |= {(row, other) for row, some in enumerate(nearest.tolist()) for other in some}
-        return sorted({(self.members[min(pair)], self.members[max(pair)]) for pair in pairs if pair[0] != pair[1]})
+        """The backbone, and the near pairs that could almost replace one of its links."""
+        count = len(self.members)
+        longest_step, seen = np.full((count, count), -np.inf), [0]
+        for parent, child in nx.bfs_edges(self._tree, 0):
+            steps = np.maximum(longest_step[parent, seen], self.overall[parent, child])
+            longest_step[child, seen] = longest_step[seen, child] = steps
+            seen.append(child)
+        rank = np.argsort(np.argsort(self.overall, kind="stable"))
+        chosen = (np.minimum(rank, rank.T) <= NEAREST) & (self.overall < longest_step + SLACK)
+        pairs = {(self.members[a], self.members[b]) for a, b in np.argwhere(np.triu(chosen, 1)).tolist()}
+        return sorted(pairs.union((min(pair), max(pair)) for pair in self.backbone()))
 
     def features(self, source: int, target: int) -> Features:
         a, b = self._row[source], self._row[target]
