@@ -12,7 +12,8 @@ from phototrace.errors import InputError
 from phototrace.images.box import Box
 from phototrace.images.photo import Photo
 
-DEFAULT_CAPTIONER = "HuggingFaceTB/SmolVLM-256M-Instruct"
+DEFAULT_CAPTIONER = "HuggingFaceTB/SmolVLM-500M-Instruct"
+DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 
 
 class Region(BaseModel, frozen=True):
@@ -21,6 +22,8 @@ class Region(BaseModel, frozen=True):
     caption: str
     confidence: float
     """From 0 to 1. It ranks the regions of one image."""
+    label: str | None = None
+    """The detector's class for the box, where it has one: a second opinion on the caption."""
 
 
 class Captioner(Protocol):

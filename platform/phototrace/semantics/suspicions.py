@@ -1,0 +1,100 @@
+"""Weighing what is odd in a scene, from both kinds of rule."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from phototrace.semantics.associations import Associations, Company, Pair
+from phototrace.semantics.breaches import AbnormalRules, Breach
+from phototrace.semantics.kinds import members
+from phototrace.semantics.patterns import Pattern
+from phototrace.semantics.scene import Scene
+
+BREACH_WEIGHT = 5.0
+ACROSS_CAPTIONS = 0.8
+FLOOR = -3.0
+"""The weight of a scene in which nothing could be weighed."""
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    subject: str
+    relation: str
+    object: str | None
+    weight: float
+    company: Company | None = None
+    pattern: Pattern | None = None
+
+    @property
+    def parts(self) -> list[str]:
+        return [self.subject, self.relation, *filter(None, [self.object])]
+
+    @property
+    def things(self) -> frozenset[str]:
+        return about(self.parts)
+
+    @property
+    def is_ruled_out(self) -> bool:
+        """A user's own Abnormal Rule is an order, whatever the threshold."""
+        return self.pattern is not None and self.pattern.origin != "starter"
+
+
+def about(outline: Sequence[str]) -> frozenset[str]:
+    """Its first two things, or its one thing and what that does."""
+    return frozenset(outline[:3:2] if len(outline) > 2 else outline)
+
+
+class Weigher:
+    def __init__(self, associations: Associations, patterns: Sequence[Pattern], vouched: Sequence[str]) -> None:
+        self.associations, self.abnormal = associations, AbnormalRules(patterns)
+        self.vouched = {about(outline.split("|")) for outline in vouched}
+
+    def weigh(self, scenes: Sequence[Scene], normal_only: bool) -> list[list[Suspicion]]:
+        """For each scene, the heaviest first, and one for each pair of things."""
+        links = [_links(scene) for scene in scenes]
+        breaches = [[] if normal_only else list(self.abnormal.breaches(scene)) for scene in scenes]
+        pairs = {pair for own in links for pair in own}
+        pairs |= {(one.subject, one.object) for own in breaches for one in own if one.object}
+        company = dict(zip(ordered := sorted(pairs), self.associations.company(ordered), strict=True))
+        return [
+            self._distinct([*_unusual(own_links, company), *_broken(scene, own_breaches, company)])
+            for scene, own_links, own_breaches in zip(scenes, links, breaches, strict=True)
+        ]
+
+    def _distinct(self, suspicions: list[Suspicion]) -> list[Suspicion]:
+        kept: dict[frozenset[str], Suspicion] = {}
+        for one in sorted(suspicions, key=lambda one: (not one.is_ruled_out, -one.weight)):
+            if one.things not in self.vouched or (one.pattern and one.pattern.origin == "hand"):
+                kept.setdefault(one.things, one)
+        return list(kept.values())
+
+
+def _links(scene: Scene) -> dict[Pair, tuple[str, float]]:
+    """The pairs that the captions put together, each with its relation and how surely they are together."""
+    links: dict[Pair, tuple[str, float]] = {}
+    places = members()["<place>"]
+    subjects = [one.things[0].name for one in scene.statements if one.things and one.things[0].name not in places]
+    settings = [thing.name for one in scene.statements for thing in one.things if thing.name in places]
+    for pair in ((subject, setting) for subject in subjects for setting in settings):
+        links[pair] = "in", ACROSS_CAPTIONS * scene.support(pair[0]) * scene.support(pair[1])
+    for fact in (fact for one in scene.statements for fact in one.facts):
+        if fact.object and fact.object.name != fact.subject.name:
+            pair = fact.subject.name, fact.object.name
+            links[pair] = fact.relation, scene.support(pair[0]) * scene.support(pair[1])
+    return {pair: link for pair, link in links.items() if link[1]}
+
+
+def _unusual(links: dict[Pair, tuple[str, float]], company: dict[Pair, Company]) -> Iterator[Suspicion]:
+    for (subject, target), (relation, sureness) in links.items():
+        known = company[subject, target]
+        yield Suspicion(subject, relation, target, known.oddness * (sureness if known.oddness > 0 else 1), known)
+
+
+def _broken(scene: Scene, breaches: list[Breach], company: dict[Pair, Company]) -> Iterator[Suspicion]:
+    for one in breaches:
+        known = company[one.subject, one.object] if one.object else None
+        weight = scene.support(one.subject) * one.clarity * (BREACH_WEIGHT + (known.oddness if known else 0))
+        yield Suspicion(one.subject, one.relation, one.object, weight, known, one.pattern)
+
+
+def scene_weight(suspicions: Sequence[Suspicion]) -> float:
+    return max([FLOOR, *(one.weight for one in suspicions)])

@@ -1,0 +1,153 @@
+"""Judging captions by a stored rule set. What a version takes to load is kept until the version changes."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phototrace.errors import InputError
+from phototrace.images import Skipped, find_images
+from phototrace.progress import Progress, silent
+from phototrace.semantics import judge, similarity, starter
+from phototrace.semantics.calibration import MIN_PHOTOS, Calibration
+from phototrace.semantics.captioner import Captioner
+from phototrace.semantics.results import Check, CheckOptions, Described
+from phototrace.semantics.rules import DEFAULT_SET
+from phototrace.semantics.standardise import standardise
+from phototrace.semantics.suspicions import Weigher
+from phototrace_app.captioning import describe_all
+from phototrace_app.database import transaction
+from phototrace_app.rule_sets import open_for_change, reading
+from phototrace_db import rule_sets, word_vectors
+from phototrace_db.rule_queries import StoredRules
+
+SETS_KEPT = 4
+VECTORS_KEPT = 50_000
+
+
+@dataclass
+class _Loaded:
+    stamp: str
+    weigher: Weigher
+    calibrations: dict[tuple[object, ...], Calibration] = field(default_factory=dict)
+
+
+_loaded: dict[str, _Loaded] = {}
+_loading = threading.Lock()
+_vectors: dict[tuple[str, str], NDArray] = {}
+
+
+class Judge:
+    """One version of one rule set."""
+
+    def __init__(self, row: rule_sets.SetRow, rules: StoredRules) -> None:
+        self.row, self.rules = row, rules
+
+    def check(self, images: Sequence[Described], options: CheckOptions) -> list[Check]:
+        """The images share a captioner."""
+        if not images:
+            return []
+        if options.mode == "paper":
+            verdicts, calibrated_on = judge.judge_as_paper(images, self.rules, options), None
+        else:
+            calibration = self.calibration(images[0].captioner, options)
+            verdicts = judge.judge_by_weight(images, self.rules, self.loaded().weigher, calibration, options)
+            calibrated_on = f"{calibration.name} ({calibration.count} photos)"
+        judged_by = {"options": options, "rules_version": self.row.version, "calibration": calibrated_on}
+        return [Check(**dict(image), **dict(one), **judged_by) for image, one in zip(images, verdicts, strict=True)]
+
+    def calibration(self, captioner: str | None, options: CheckOptions) -> Calibration:
+        loaded, key = self.loaded(), (captioner, options.k, options.normal_only)
+        if key not in loaded.calibrations:
+            own = rule_sets.load_calibration(self.rules.session, self.row.id, captioner or "")
+            name, photos = own or (starter.CALIBRATION_NAME, starter.calibration_photos())
+            loaded.calibrations[key] = judge.calibrate(loaded.weigher, name, self._impartial(photos), options)
+        return loaded.calibrations[key]
+
+    def _impartial(self, photos: list[Described]) -> list[Described]:
+        gave_rules = rule_sets.photos_that_gave_rules(self.rules.session, self.row.id)
+        if len(photos := [photo for photo in photos if photo.sha256 not in gave_rules]) < MIN_PHOTOS:
+            raise InputError("the calibration's photos have since given rules; run `phototrace calibrate` on others")
+        return photos
+
+    def loaded(self) -> _Loaded:
+        with _loading:
+            kept = _loaded.pop(self.row.name, None)
+            if kept is None or kept.stamp != self.row.stamp:
+                kept = _Loaded(self.row.stamp, judge.load_weigher(self.rules, _embed))
+            if len(_loaded) >= SETS_KEPT:
+                del _loaded[next(iter(_loaded))]
+            _loaded[self.row.name] = kept
+            return kept
+
+
+@contextmanager
+def open_judge(rule_set: str) -> Iterator[Judge]:
+    with reading(rule_set) as (row, rules):
+        yield Judge(row, rules)
+
+
+def _embed(words: Sequence[str]) -> NDArray:
+    model = similarity.word_model()
+    found = {word: vector for word in words if (vector := _vectors.get((model, word))) is not None}
+    if missing := sorted(set(words) - found.keys()):
+        with transaction() as session:
+            found |= word_vectors.load_vectors(session, model, missing)
+            if new := [word for word in missing if word not in found]:
+                word_vectors.store_vectors(
+                    session, model, fresh := dict(zip(new, similarity.embed_words(new), strict=True))
+                )
+                found |= fresh
+        if len(_vectors) > VECTORS_KEPT:
+            _vectors.clear()
+        _vectors.update({(model, word): found[word] for word in missing})
+    return np.stack([found[word] for word in words])
+
+
+def pair_oddness(pairs: Sequence[tuple[str, str]], rule_set: str = DEFAULT_SET) -> list[float]:
+    """The logarithm of how much less often than by chance the Normal Rules put each two things together."""
+    with open_judge(rule_set) as opened:
+        associations = opened.loaded().weigher.associations
+    named = [(standardise(first) or first, standardise(second) or second) for first, second in pairs]
+    return [company.oddness for company in associations.company(named)]
+
+
+def calibrate(name: str, photos: Sequence[Described], rule_set: str = DEFAULT_SET) -> int:
+    """Sets the threshold for these photos' captioner. Returns how many count: copies and sources of rules do not."""
+    with transaction() as session:
+        row = open_for_change(session, rule_set)
+        gave_rules = rule_sets.photos_that_gave_rules(session, row.id)
+        usable = {one.sha256 or one.file: one for one in photos if one.regions and one.sha256 not in gave_rules}
+        _require_enough(len(usable))
+        rule_sets.store_calibration(session, row, photos[0].captioner or "", name, list(usable.values()))
+    return len(usable)
+
+
+def reset_calibration(rule_set: str = DEFAULT_SET) -> None:
+    with transaction() as session:
+        rule_sets.delete_calibrations(session, open_for_change(session, rule_set))
+
+
+def calibrate_on_images(
+    paths: Sequence[Path], captioner: Captioner, rule_set: str = DEFAULT_SET, progress: Progress = silent
+) -> tuple[int, list[Skipped]]:
+    files = find_images(paths)
+    with reading(rule_set):
+        _require_enough(len(files))
+    results = describe_all(files, captioner, progress)
+    photos = [one for one in results if isinstance(one, Described)]
+    name = os.fsencode(paths[0].resolve().name).decode(errors="backslashreplace")
+    return calibrate(name, photos, rule_set), [one for one in results if isinstance(one, Skipped)]
+
+
+def _require_enough(photos: int) -> None:
+    if photos < MIN_PHOTOS:
+        raise InputError(
+            f"calibration needs at least {MIN_PHOTOS} different genuine photos that gave no rules, "
+            f"and a few hundred are better; there are {photos}"
+        )
