@@ -23,6 +23,7 @@ Point = dict[str, float]
 
 SEARCH, TRIAL = "search", "trial"
 RUN_LOCK = 0x72756E73
+INTERRUPTED = "its search was interrupted"
 ABANDONED = "its command was killed; the same command resumes it"
 
 
@@ -121,7 +122,7 @@ def end_run(session: Session, run: int, status: Status, error: str | None = None
     """Trials that are still running stop with their search."""
     update_run(session, run, status=status, error=error, ended_at=func.now())
     trials = update(RunRow).where(RunRow.search_id == run, RunRow.status == "running")
-    session.execute(trials.values(status="stopped", ended_at=func.now()))
+    session.execute(trials.values(status="stopped", error=INTERRUPTED, ended_at=func.now()))
 
 
 def list_runs(session: Session, limit: int | None = None, **equal: Any) -> list[Run]:

@@ -1,5 +1,7 @@
 """The model registry. Postgres holds each model, and a machine unpacks the ones that it uses under its home."""
 
+import functools
+import shutil
 from pathlib import Path
 
 from phototrace.errors import UnavailableError
@@ -47,15 +49,15 @@ def list_models() -> list[Model]:
     return [*models, Model(id=card.id, kind=KIND, network=card.network, metrics=metrics, default=unchanged)]
 
 
-def use_model(name: str, kind: str = KIND) -> None:
-    """Makes a stored model, or the one in a folder, the default of its own kind. `kind` matters only for `shipped`."""
-    if not _is_shipped(name) and (folder := _as_folder(name)):
-        name = register_model(folder).id
+def use_model(name: str, kind: str = KIND) -> str:
+    """Makes a stored model, or a folder's, the default of its own kind, and returns that. `kind` is for `shipped`."""
+    model = None
+    if not _is_shipped(name):
+        model = register_model(folder).id if (folder := _as_folder(name)) else name
     with transaction() as session:
-        if _is_shipped(name):
-            stored.choose_default(session, kind, None)
-        else:
-            stored.choose_default(session, stored.model_card(session, name).kind, name)
+        kind = stored.model_card(session, model).kind if model else kind
+        stored.choose_default(session, kind, model)
+    return kind
 
 
 def use_previous_model(kind: str = KIND) -> None:
@@ -66,6 +68,7 @@ def use_previous_model(kind: str = KIND) -> None:
 def remove_model(model: str) -> None:
     with transaction() as session:
         stored.delete_model(session, model)
+    shutil.rmtree(_cache(model), ignore_errors=True)
 
 
 def export_model(model: str, folder: Path) -> None:
@@ -84,9 +87,24 @@ def _as_folder(name: str) -> Path | None:
 
 
 def _unpacked(model: str) -> Path:
-    folder = settings.home() / "models" / model
+    folder = _cache(model)
     try:
-        read_card(folder)
-    except UnavailableError:
+        _verify(
+            folder,
+            tuple(sorted((file.name, file.stat().st_mtime_ns, file.stat().st_size) for file in folder.iterdir())),
+        )
+    except (UnavailableError, OSError):
         export_model(model, folder)
     return folder
+
+
+@functools.lru_cache(maxsize=16)
+def _verify(folder: Path, _stamps: object) -> None:
+    """Hashes the files once, and again only if they change."""
+    card = read_card(folder)
+    for name in card.files:
+        read_model_file(folder, card, name)
+
+
+def _cache(model: str) -> Path:
+    return settings.home() / "models" / model

@@ -23,10 +23,10 @@ def print_run(run: "Run", as_json: bool) -> None:
     if as_json:
         print_json(run.model_dump(mode="json"))
         return
-    console.print(f"Run {run.id} {run.status}: {describe_metrics(run.metrics)}", soft_wrap=True)
+    console.print(f"Run {run.id} {run.status}: {_describe(run.metrics)}".removesuffix(": "), soft_wrap=True)
     if run.model_id:
         console.print(f"To make its model the default: phototrace models use {run.model_id}", soft_wrap=True)
 
 
-def describe_metrics(metrics: dict[str, float]) -> str:
+def _describe(metrics: dict[str, float]) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in sorted(metrics.items()))

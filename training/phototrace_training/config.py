@@ -43,7 +43,7 @@ def _problem(error: Any, kind: type[Config]) -> str:
 
 
 def _read(file: Path) -> dict[str, Any]:
-    text = "\n".join(read_lines(file))
+    text = "".join(read_lines(file))
     form, parse = ("JSON", json.loads) if text.lstrip().startswith("{") else ("TOML", tomllib.loads)
     try:
         return parse(text)

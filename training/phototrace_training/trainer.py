@@ -5,7 +5,6 @@ import secrets
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from ray.train.v2._internal.callbacks.placement_group_callback import PlacementG
 from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.exceptions import ControllerError, WorkerGroupError
 
-from phototrace.errors import UnavailableError
+from phototrace.errors import PhototraceError, UnavailableError
 from phototrace_app.cluster import RETRIES, capacity, describe, require
 from phototrace_app.ray_node import LOOPBACK, LOOPBACK_INTERFACE
 from phototrace_training.resources import Resources
@@ -34,7 +33,8 @@ def fit(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Sequence
     os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", POLL_SECONDS)
     while True:
         try:
-            _trainer(loop, folder, resources, callbacks).fit()
+            if refusal := _trainer(loop, folder, resources, callbacks).fit().return_value:
+                raise refusal
             return
         except WorkerGroupError as error:
             raise UnavailableError(f"training failed: {_reason(error)}") from error
@@ -49,7 +49,7 @@ def _trainer(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Seq
     size = {"CPU": resources.cpus} | ({"GPU": resources.gpus} if resources.gpus else {})
     backend = "nccl" if resources.gpus >= 1 else "gloo"  # NCCL refuses workers that share a GPU.
     return _Trainer(
-        partial(_work, loop, folder, resources.cpus),
+        lambda: _work(loop, folder, resources.cpus),
         torch_config=(_LoopbackConfig if _on_loopback() else TorchConfig)(backend=backend),
         scaling_config=ScalingConfig(
             num_workers=resources.workers, use_gpu=resources.gpus > 0, resources_per_worker=size
@@ -64,8 +64,13 @@ def _trainer(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Seq
     )
 
 
-def _work(loop: Loop, folder: RunFolder, cpus: int) -> None:
-    loop(Worker(folder, cpus))
+def _work(loop: Loop, folder: RunFolder, cpus: int) -> PhototraceError | None:
+    """Returns an error that a restart cannot mend, since Ray would answer a raised one with restarts."""
+    try:
+        loop(Worker(folder, cpus))
+    except PhototraceError as error:
+        return error
+    return None
 
 
 def _reason(error: WorkerGroupError) -> str:
@@ -98,8 +103,7 @@ class _LoopbackBackend(_TorchBackend):
 
     def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
         self._file = Path(tempfile.gettempdir()) / f"phototrace-workers-{secrets.token_hex(8)}"
-        join = partial(_join_on_loopback, backend_config.backend, len(worker_group), self._file)
-        ray.get([worker_group.execute_single_async(rank, join, rank) for rank in range(len(worker_group))])
+        worker_group.execute(_join_on_loopback, backend_config.backend, self._file)
 
     def on_shutdown(self, worker_group: Any, backend_config: TorchConfig) -> None:
         try:
@@ -108,7 +112,8 @@ class _LoopbackBackend(_TorchBackend):
             self._file.unlink(missing_ok=True)
 
 
-def _join_on_loopback(backend: str, workers: int, file: Path, rank: int) -> None:
+def _join_on_loopback(backend: str, file: Path) -> None:
     os.environ.update(GLOO_SOCKET_IFNAME=LOOPBACK_INTERFACE, NCCL_SOCKET_IFNAME=LOOPBACK_INTERFACE)
     _set_torch_distributed_env_vars()
-    _setup_torch_process_group(backend, rank, workers, file.as_uri())
+    context = ray.train.get_context()
+    _setup_torch_process_group(backend, context.get_world_rank(), context.get_world_size(), f"file://{file}")

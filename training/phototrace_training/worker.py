@@ -1,8 +1,8 @@
 """What a training loop needs on each Ray Train worker, whatever the network."""
 
 import math
-import os
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
@@ -39,6 +39,7 @@ class Worker:
         self._half = torch.bfloat16 if not self._gpu or torch.cuda.is_bf16_supported(False) else torch.float16
         self._scaler = torch.GradScaler(self.device.type, enabled=self._half == torch.float16)
         self._parts: dict[str, Stateful] = {}
+        self._began = time.monotonic()
         torch.set_num_threads(cpus)
         cv2.setNumThreads(1)
 
@@ -51,6 +52,7 @@ class Worker:
             for name, part in self._parts.items():
                 part.load_state_dict(state["parts"][name])
             self.curve = state["curve"]
+            self._began -= self.curve[-1]["seconds"]
         return int(self.curve[-1]["step"]) if self.curve else 0
 
     def parallel(self, network: nn.Module, **options: Any) -> nn.Module:
@@ -60,9 +62,7 @@ class Worker:
     def batches(self, batches: Dataset, steps: range, loaders: int | None = None) -> Iterator[Any]:
         """`batches[step]` for each step, made ahead in `loaders` processes: by default one a core, if there are two."""
         loaders = (self.cpus if self.cpus > 1 else 0) if loaders is None else loaders
-        start = "fork" if loaders and hasattr(os, "sched_getaffinity") else None
-        options = {"num_workers": loaders, "pin_memory": self._gpu, "multiprocessing_context": start}
-        return iter(DataLoader(batches, batch_size=None, sampler=steps, **options))  # type: ignore[arg-type]
+        return iter(DataLoader(batches, batch_size=None, sampler=steps, num_workers=loaders, pin_memory=self._gpu))
 
     def autocast(self) -> torch.autocast:
         """Mixed precision on a GPU, and nothing on a CPU."""
@@ -100,12 +100,12 @@ class Worker:
         """Adds a point to the curve and saves a checkpoint. `step` counts the steps done."""
         if not all(map(math.isfinite, metrics.values())):
             raise InputError(f"training diverged by step {step}; lower the learning rate")
-        self.curve.append(point := {"step": step, **metrics})
+        self.curve.append(point := {"step": step, "seconds": round(time.monotonic() - self._began, 3), **metrics})
         if self.rank:
             ray.train.report(point)
             return
+        self.folder.write_curve(self.curve)
         with tempfile.TemporaryDirectory() as folder:
             parts = {name: part.state_dict() for name, part in self._parts.items()}
             torch.save({"curve": self.curve, "parts": parts}, Path(folder) / STATE)
             ray.train.report(point, ray.train.Checkpoint.from_directory(folder))
-        self.folder.write_curve(self.curve)

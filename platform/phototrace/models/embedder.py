@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from phototrace.errors import InputError
 from phototrace.models.folder import CARD, ModelCard, read_card, read_model_file
+from phototrace.models.runtime import open_onnx
 
 KIND = "tae"
 SHIPPED = Path(__file__).with_name("tae")
@@ -62,12 +63,7 @@ def _load(folder: Path, _id: str) -> Embedder:
 
 
 def onnx_forward(model: bytes) -> Callable[[Patches], Vectors]:
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    session = open_onnx(model)
     return lambda patches: session.run(None, {"patches": patches})[0]
 
 

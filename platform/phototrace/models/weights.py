@@ -20,11 +20,12 @@ PREPROCESSING = {
 }
 
 
-def save_network(network: nn.Module, name: str, folder: Path, training: dict[str, Any]) -> ModelCard:
+def save_network(network: nn.Module, name: str, sampling: str, folder: Path, training: dict[str, Any]) -> ModelCard:
     network = network.cpu().eval()
     tensors = {key: tensor.contiguous() for key, tensor in network.state_dict().items()}
     files = {WEIGHTS: safetensors.torch.save(tensors), ONNX: _to_onnx(network)}
-    return write_model(folder, KIND, name, files, preprocessing=PREPROCESSING, training=training)
+    preprocessing = PREPROCESSING | {"sampling": sampling}
+    return write_model(folder, KIND, name, files, preprocessing=preprocessing, training=training)
 
 
 def load_network(folder: Path = SHIPPED) -> nn.Module:

@@ -10,18 +10,6 @@ from phototrace.models.embedder import PATCH_SIDE, Patches
 Points = NDArray[np.float32]
 """Shape (n, 2): x and y, in pixels."""
 
-CONTRAST_THRESHOLD = 0.01
-"""A quarter of SIFT's usual value, so that a dim or blurred image still has keypoints."""
-
-
-def keypoints(pixels: Pixels, count: int) -> Points:
-    """The strongest SIFT keypoints, strongest first. An image with none gets a grid."""
-    detector = cv2.SIFT_create(2 * count, contrastThreshold=CONTRAST_THRESHOLD, enable_precise_upscale=True)
-    found = sorted(detector.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)), key=lambda point: -point.response)
-    # SIFT repeats a point for each of its orientations.
-    distinct = list(dict.fromkeys(point.pt for point in found))[:count]
-    return np.array(distinct, np.float32) if distinct else grid_points(pixels, count)
-
 
 def grid_points(pixels: Pixels, count: int) -> Points:
     """The centres of patches that tile the image, spread further apart where more than `count` would fit."""

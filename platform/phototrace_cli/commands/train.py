@@ -1,1 +1,62 @@
-"""The train commands."""
+"""`phototrace train tae`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from phototrace_cli.groups import train
+from phototrace_cli.output import JsonOption, progress_bars, warn
+from phototrace_cli.training_options import ConfigFile, Cpus, Fresh, Gpus, Steps, Storage, Workers, print_run
+
+if TYPE_CHECKING:
+    from phototrace.images import Skipped
+
+Photos = Annotated[Path, typer.Argument(help="A folder of unrelated photos.")]
+Preset = Annotated[str, typer.Option(help="compact, or paper for the Table 1 network and the paper's recipe.")]
+Cases = Annotated[Path | None, typer.Option(help="Labelled cases on which each validation measures edge overlap.")]
+RankBy = Annotated[str | None, typer.Option(help="precision (the default), or eo, which needs --cases.")]
+Margin = Annotated[float | None, typer.Option(help="A margin of the loss; mu1 > mu2 > mu3.")]
+
+
+@train.command("tae")
+def tae(
+    photos: Photos,
+    preset: Preset = "compact",
+    config: ConfigFile = None,
+    steps: Steps = None,
+    mu1: Margin = None,
+    mu2: Margin = None,
+    mu3: Margin = None,
+    learning_rate: float | None = None,
+    seed: int | None = None,
+    cases: Cases = None,
+    rank_by: RankBy = None,
+    workers: Workers = 1,
+    cpus: Cpus = None,
+    gpus: Gpus = None,
+    storage: Storage = None,
+    fresh: Fresh = False,
+    credit: Annotated[str | None, typer.Option(help="Whose photos these are, for the model's card.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train transformation-aware embeddings with Ray Train. After an interruption, the same command resumes."""
+    from phototrace_training.config import choose_config
+    from phototrace_training.tae.config import PRESETS
+
+    margins = {"mu1": mu1, "mu2": mu2, "mu3": mu3}
+    others = {"steps": steps, "learning_rate": learning_rate, "seed": seed, "cases": cases, "rank_by": rank_by}
+    chosen = choose_config(PRESETS, preset, config, **margins, **others)
+
+    from phototrace_training.tae.train import Job, train_tae
+
+    notes = {"command": shlex.join(["phototrace", *sys.argv[1:]]), "credit": credit}
+    with progress_bars() as progress:
+        run = train_tae(photos, chosen, Job(workers, cpus, gpus, storage, fresh, notes, progress, warn_skipped))
+    print_run(run, as_json)
+
+
+def warn_skipped(skipped: "Skipped") -> None:
+    warn(f"skipped {skipped.file}: {skipped.reason}")

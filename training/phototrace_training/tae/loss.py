@@ -2,11 +2,13 @@
 
 from torch import Tensor
 
+from phototrace_training.tae.config import check_margins
 from phototrace_training.tae.quadruplets import Quadruplets
 
 
 def quadruplet_loss(quadruplets: Quadruplets, mu1: float, mu2: float, mu3: float) -> Tensor:
     """Each quadruplet's loss. With the paper's y = -1, a term is max(0, nearer - farther + margin)."""
+    check_margins(mu1, mu2, mu3)
     anchor, positive, weak, negative = quadruplets
     return (
         (_distance(anchor, weak) - _distance(anchor, negative) + mu1).relu()

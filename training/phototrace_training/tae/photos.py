@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 import safetensors.numpy
 from numpy.random import Generator
@@ -13,15 +12,17 @@ from safetensors import safe_open
 from phototrace.errors import InputError
 from phototrace.images import ImageFile, Pixels, Skipped, try_load_photo
 from phototrace.images.photo import TOO_LITTLE_DETAIL
+from phototrace.models.embedder import PATCH_SIDE
 from phototrace.outputs import write_output
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.provenance.patches import Points, keypoints
+from phototrace.provenance.frames import Frames, Sampling, frame_steps, keypoint_frames
 
 MAX_SIDE = 1024
 KEYPOINTS = 500
-WINDOW = 112
-"""The side of the area that is edited round a keypoint: enough to fill a patch after shrinking or turning."""
+LARGEST_STEP = 2
+"""Keypoints whose patch spans more than 128 pixels are left out: they are few, and slow to edit."""
+MARGIN = 8
 LEAST_PHOTOS = 4
 
 
@@ -49,14 +50,17 @@ def split_photos(prepared: Sequence[Path], validation_share: float) -> PhotoSpli
     return PhotoSplit(training=ordered[held:], validation=ordered[:held])
 
 
-def random_window(photo: Path, random: Generator) -> tuple[Pixels, Points]:
-    """The pixels round one of the photo's keypoints, and that keypoint's place in them."""
+def random_window(photo: Path, sampling: Sampling, random: Generator) -> tuple[Pixels, Frames]:
+    """One of the photo's keypoints, in enough of its surroundings to fill its patch after turning or rescaling."""
     with safe_open(photo, "np") as stored:
-        points = stored.get_tensor("points")
-        point = points[random.integers(len(points))]
-        x, y = map(int, np.ceil(point))
-        window = stored.get_slice("padded")[y : y + WINDOW, x : x + WINDOW]
-    return window, (point - (x, y) + WINDOW // 2)[None].astype(np.float32)
+        frames = stored.get_tensor("frames")
+        frame = frames[[random.integers(len(frames))]]
+        reach = PATCH_SIDE * (frame_steps(frame)[0] if sampling == "aligned" else 1) + MARGIN
+        pixels = stored.get_slice("pixels")
+        size = pixels.get_shape()[1::-1]
+        (left, top), (right, bottom) = np.clip(frame[0, :, 2] + [[-reach], [reach]], 0, size).astype(int).tolist()
+        frame[0, :, 2] -= (left, top)
+        return pixels[top:bottom, left:right], frame
 
 
 def _prepare(file: ImageFile, cache: Path) -> Path | Skipped:
@@ -71,6 +75,8 @@ def _prepare(file: ImageFile, cache: Path) -> Path | Skipped:
         return photo
     if not photo.has_detail:
         return Skipped(file=file.name, reason=TOO_LITTLE_DETAIL)
-    padded = cv2.copyMakeBorder(photo.pixels, *[WINDOW // 2] * 4, cv2.BORDER_REFLECT)
-    write_output(path, safetensors.numpy.save({"padded": padded, "points": keypoints(photo.pixels, KEYPOINTS)}))
+    frames = keypoint_frames(photo.pixels, KEYPOINTS)
+    steps = frame_steps(frames)
+    frames = frames[steps <= max(LARGEST_STEP, steps.min())]
+    write_output(path, safetensors.numpy.save({"pixels": np.ascontiguousarray(photo.pixels), "frames": frames}))
     return path

@@ -3,23 +3,28 @@
 from collections.abc import Sequence
 
 from phototrace.images import Photo, Pixels
-from phototrace.models.embedder import Patches, load_embedder
+from phototrace.models.embedder import Vectors, load_embedder
 from phototrace.parallel import map_threads
+from phototrace.provenance.descriptors import note_descriptors
+from phototrace.provenance.frames import Frames, frame_patches, keypoint_frames
 from phototrace.provenance.graph import Link
 from phototrace.provenance.options import Options
 from phototrace.provenance.patch_graph import link_by_patches
-from phototrace.provenance.patches import cut_patches, keypoints
 
-PATCHES = 500
+PATCHES = 1000
 
 
-def sample_patches(pixels: Pixels) -> Patches:
-    return cut_patches(pixels, keypoints(pixels, PATCHES))
+def sample_frames(pixels: Pixels) -> Frames:
+    return keypoint_frames(pixels, PATCHES)
 
 
 def find_links(photos: Sequence[Photo], options: Options) -> list[Link]:
     embedder = load_embedder(options.model)
-    descriptors = map_threads(
-        lambda photo: embedder.embed(sample_patches(photo.pixels)), photos, "Embedding patches", options.progress
-    )
+    sampling = embedder.card.preprocessing.get("sampling", "aligned")
+
+    def describe(photo: Photo) -> Vectors:
+        return embedder.embed(frame_patches(photo.pixels, sample_frames(photo.pixels), sampling))
+
+    descriptors = map_threads(describe, photos, "Embedding patches", options.progress)
+    note_descriptors(descriptors)
     return link_by_patches(descriptors, options.progress)
