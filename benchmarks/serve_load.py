@@ -16,7 +16,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -25,6 +25,7 @@ from load_tools import Server, Timing, keep_busy, percentiles, rate, serving, ti
 from phototrace.evaluation.cases import read_cases
 from phototrace.images import ImageFile
 from phototrace.parallel import thread_count
+from phototrace.semantics.captioner import open_captioner
 from phototrace_serving.replica import thread_environment
 
 Files = Sequence[ImageFile]
@@ -32,6 +33,8 @@ CORES = thread_count()
 SERVICES = {"embed": "embedding", "graph": "graph", "search": "search", "check": "captioner"}
 OVERLOAD_REQUESTS = 2000
 SETTLING_SECONDS = 2
+
+captioner = cache(open_captioner)
 
 
 def in_library(endpoint: str, files: Files) -> int:
@@ -51,9 +54,9 @@ def in_library(endpoint: str, files: Files) -> int:
 
         list(search(files))
     else:
-        from phototrace_app.check import check_images
+        from phototrace_app.checks import check_images
 
-        list(check_images(files))
+        list(check_images(files, captioner=captioner()))
     return 200
 
 

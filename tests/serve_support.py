@@ -35,6 +35,9 @@ class Server:
                     found.append(process)
         return found
 
+    def running(self, service):
+        return self.http.get("/readyz").json().get("replicas", {}).get(service)
+
     def job(self, accepted):
         return self.http.get(accepted.headers["location"]).json()
 
@@ -71,7 +74,7 @@ def wait_for(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.1)
+        time.sleep(0.25)
     return result
 
 

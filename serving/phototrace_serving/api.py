@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager, suppress
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from phototrace import __version__
 from phototrace_serving import limits
@@ -15,7 +14,7 @@ from phototrace_serving.guards import DOCS_FILES, Guard
 from phototrace_serving.job_queue import JobQueue
 from phototrace_serving.monitoring import Metrics, Monitor, log_to_standard_error
 from phototrace_serving.problems import DOCUMENTED, answer_errors
-from phototrace_serving.routes import analysis, health, jobs, stored
+from phototrace_serving.routes import analysis, health, jobs, rules, stored
 from phototrace_serving.services import Services
 
 DESCRIPTION = f"""Where an image came from, and whether its content makes sense.
@@ -39,11 +38,10 @@ def create_api(services: Services, token: str | None) -> FastAPI:
     )
     api.state.services, api.state.jobs, api.state.metrics = services, JobQueue(services), Metrics()
     documented_token = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for routes in (analysis, jobs, stored):
+    for routes in (analysis, jobs, rules, stored):
         api.include_router(routes.router, responses=DOCUMENTED, dependencies=documented_token)
     api.include_router(health.router, responses={status: DOCUMENTED[status] for status in (401, 403, 503)})
     answer_errors(api)
-    api.add_middleware(RequestBodyLimitMiddleware, max_body_size=limits.MAX_BODY_BYTES)  # For a length not declared.
     api.add_middleware(Guard, token=token)
     api.add_middleware(Monitor, metrics=api.state.metrics)
     return api

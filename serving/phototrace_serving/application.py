@@ -19,27 +19,25 @@ from phototrace_serving.replica import Store, prepare_replica, thread_environmen
 from phototrace_serving.services import Services
 
 CLUSTER_DEFAULT_CORES = 8
-GRAPH_MODULES = ("phototrace_app.cases",)
-SEARCH_MODULES = ("phototrace_app.search",)
-DETECTION_MODULES = ()
 
 
 def bind_captioner(config: ServeConfig, store: Store) -> Application:
-    return _deployment(Captioning, "captioner", config.captioner, 2 * CAPTION_BATCH).bind(store)
+    return _deployment(Captioning, "captioner", config.captioner, 2 * CAPTION_BATCH).bind(store, config.captioner.model)
 
 
 def bind_services(
     config: ServeConfig, store: Store, captioner: Application | DeploymentHandle
 ) -> dict[str, Application]:
-    """Detection runs several requests at once, since they spend their time waiting for the captioner's batches."""
-    checks = 2 * CAPTION_BATCH
+    def workflows(name: str, module: str, at_once: int, ongoing: int) -> Application:
+        deployment = _deployment(Workflows, name, config.services()[name], ongoing)
+        return deployment.bind(store, module, at_once, captioner, config.captioner.model)
+
     return {
         "embedding": _deployment(Embedding, "embedding", config.embedding, EMBEDDING_BATCH).bind(store),
-        "graph": _deployment(Workflows, "graph", config.graph, 2).bind(store, GRAPH_MODULES, 1, captioner),
-        "search": _deployment(Workflows, "search", config.search, 3).bind(store, SEARCH_MODULES, 1, captioner),
-        "detection": _deployment(Workflows, "detection", config.detection, 2 * checks).bind(
-            store, DETECTION_MODULES, checks, captioner
-        ),
+        "graph": workflows("graph", "phototrace_app.cases", at_once=1, ongoing=2),
+        "search": workflows("search", "phototrace_app.search", at_once=1, ongoing=3),
+        # Its requests mostly wait for the captioner, whose batches they must fill.
+        "detection": workflows("detection", "phototrace_app.checks", 2 * CAPTION_BATCH, 4 * CAPTION_BATCH),
     }
 
 

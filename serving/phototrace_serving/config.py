@@ -43,12 +43,17 @@ class ServiceConfig(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
         return self
 
 
+class CaptionerConfig(ServiceConfig, frozen=True):
+    model: str | None = None
+    """As `phototrace check --captioner` takes it. A request cannot choose one, as it may be a path."""
+
+
 class ServeConfig(BaseModel, frozen=True, extra="forbid"):
     embedding: ServiceConfig
     graph: ServiceConfig
     search: ServiceConfig
     detection: ServiceConfig
-    captioner: ServiceConfig
+    captioner: CaptionerConfig
 
     def services(self) -> dict[str, ServiceConfig]:
         return dict(self)

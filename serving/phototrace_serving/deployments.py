@@ -4,6 +4,7 @@ import asyncio
 import functools
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 
 from pydantic_core import to_json
@@ -56,44 +57,40 @@ class Embedding:
 class Captioning:
     """Weights load with the first photo, so a model that cannot be had fails requests and not the deployment."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, model: str | None) -> None:
         prepare_replica(store)
-        self._open = functools.lru_cache(maxsize=1)(lambda name, _id: open_captioner(name))
+        self._captioner = open_captioner(model)
 
     @serve.batch(max_batch_size=CAPTION_BATCH, batch_wait_timeout_s=0.02)
-    async def caption(self, models: list[tuple[str | None, str]], photos: list[Photo]) -> list[list[Region]]:
-        """A batch holds more than one model only just after the default has changed."""
-        regions: dict[int, list[Region]] = {}
-        for model in dict.fromkeys(models):
-            own = [at for at, wanted in enumerate(models) if wanted == model]
-            captioner = await asyncio.to_thread(self._open, *model)
-            regions |= zip(own, await asyncio.to_thread(captioner.caption, [photos[at] for at in own]), strict=True)
-        return [regions[at] for at in range(len(photos))]
+    async def caption(self, photos: list[Photo]) -> list[list[Region]]:
+        return await asyncio.to_thread(self._captioner.caption, photos)
 
 
 class RemoteCaptioner:
     """A `Captioner` whose model runs in the captioning deployment. Stored captions never wake that."""
 
-    def __init__(self, handle: DeploymentHandle, name: str | None) -> None:
-        unloaded = open_captioner(name)
+    def __init__(self, handle: DeploymentHandle, model: str | None) -> None:
+        unloaded = open_captioner(model)
         self.id, self.max_side = unloaded.id, unloaded.max_side
-        self._handle, self._name = handle, name
+        self._handle = handle
 
     def caption(self, photos: Sequence[Photo]) -> list[list[Region]]:
-        answers = [self._handle.caption.remote((self._name, self.id), photo) for photo in photos]
+        """Sends the shrunken pixels without the files that they came from."""
+        answers = [self._handle.caption.remote(replace(one, source=ImageFile(one.file, b""))) for one in photos]
         return [answer.result() for answer in answers]
 
 
 class Workflows:
     """Runs tasks. Jobs have threads of their own, so a request never waits behind one."""
 
-    def __init__(self, store: Store, modules: Sequence[str], at_once: int, captioning: DeploymentHandle) -> None:
+    def __init__(
+        self, store: Store, module: str, at_once: int, captioning: DeploymentHandle, model: str | None
+    ) -> None:
         prepare_replica(store)
-        for module in modules:
-            import_module(module)
+        import_module(module)  # So that the first request does not wait for it.
         self._threads = thread_count()
         self._requests, self._jobs = ThreadPoolExecutor(at_once), ThreadPoolExecutor(at_once)
-        self._open_captioner = functools.partial(RemoteCaptioner, captioning)
+        self._captioner = RemoteCaptioner(captioning, model)
 
     async def perform(self, task: Task, files: Sequence[ImageFile], threads: int) -> bytes:
         return await asyncio.wrap_future(self._requests.submit(self._perform, threads, task, files, silent))
@@ -105,4 +102,4 @@ class Workflows:
         use_threads(max(threads, self._threads))
         if not task.skip_unreadable:  # A truncated file shows only in decoding, and must be found before storing.
             refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
-        return to_json(task.perform(files, Context(progress, self._open_captioner)), inf_nan_mode="null")
+        return to_json(task.perform(files, Context(progress, self._captioner)), inf_nan_mode="null")

@@ -1,14 +1,14 @@
 """Who may speak to the service, decided before any of a request's body is read."""
 
-import ipaddress
 import os
 import secrets
-from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from phototrace.errors import InputError
+from phototrace_app.listening import from_another_site, names_loopback
 from phototrace_serving import limits
 from phototrace_serving.problems import problem, too_large
 
@@ -29,52 +29,31 @@ def read_token(needed_for: str | None = None) -> str | None:
     return token or None
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self.app, self.token = app, token
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send)
+        await (self._answerer(scope) if scope["type"] == "http" else self.app)(scope, receive, send)
 
-    def _refusal(self, scope: Scope) -> ASGIApp | None:
+    def _answerer(self, scope: Scope) -> ASGIApp:
         headers = Headers(scope=scope)
-        if _from_another_site(headers):
+        if from_another_site(headers):
             return problem(403, "requests from other web pages are refused")
-        # A page can point its own name at 127.0.0.1, and is then no other site. Its name still shows in Host.
-        if self.token is None and not _names_loopback(headers):
+        if self.token is None and not names_loopback(headers):
             return problem(403, "the Host header must be localhost or 127.0.0.1")
         if self.token is not None and not _is_open(scope) and not _bears(headers, self.token):
             return problem(401, "send the service's token as 'Authorization: Bearer TOKEN'")
-        return too_large() if int(headers.get("content-length", 0)) > limits.MAX_BODY_BYTES else None
+        uploading = headers.get("content-type", "").lower().startswith("multipart/")
+        most = limits.MAX_BODY_BYTES if uploading else limits.MAX_JSON_BYTES
+        return (
+            too_large() if int(headers.get("content-length", 0)) > most else RequestBodyLimitMiddleware(self.app, most)
+        )
 
 
 def _is_open(scope: Scope) -> bool:
     path = scope["path"].removeprefix(scope.get("root_path", ""))
     return path in OPEN_PATHS or path.startswith(f"{DOCS_FILES}/")
-
-
-def _from_another_site(headers: Headers) -> bool:
-    """Browsers leave Origin off images, scripts and links, but mark those in Sec-Fetch-Site."""
-    if headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
-        return True
-    host = headers.get("host")
-    return headers.get("origin") not in (None, f"http://{host}", f"https://{host}")
-
-
-def _names_loopback(headers: Headers) -> bool:
-    try:
-        address = urlsplit(f"//{headers.get('host', '')}")
-    except ValueError:
-        return False
-    return address.username is None and is_loopback(address.hostname or "")
 
 
 def _bears(headers: Headers, token: str) -> bool:

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 MAX_BODY_BYTES = 256 * 2**20
+MAX_JSON_BYTES = 4 * 2**20
 MAX_FILES = 1000
 MAX_NAME_LENGTH = 1000
 MAX_REQUEST_PIXELS = 5_000_000_000

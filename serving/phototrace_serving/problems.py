@@ -63,4 +63,5 @@ def answer_errors(api: FastAPI) -> None:
 
 
 def too_large() -> Response:
-    return problem(413, f"a request may hold at most {limits.MAX_BODY_BYTES // 2**20} MiB")
+    uploads, other = limits.MAX_BODY_BYTES // 2**20, limits.MAX_JSON_BYTES // 2**20
+    return problem(413, f"a request may hold at most {uploads} MiB of uploads or {other} MiB of JSON")

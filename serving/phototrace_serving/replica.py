@@ -27,7 +27,9 @@ def prepare_replica(store: Store) -> None:
 
 
 def thread_environment(threads: int) -> dict[str, str]:
-    return dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    """Replicas share cores, so a thread that waits must sleep, where OpenMP's would spin."""
+    counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
+    return counts | {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 def use_threads(threads: int) -> None:

@@ -19,8 +19,9 @@ from phototrace.errors import InputError, UnavailableError
 from phototrace_app import settings
 from phototrace_app.cluster import capacity, cluster, require
 from phototrace_app.database import database
+from phototrace_app.listening import bound, is_loopback
 from phototrace_serving.config import MAX_DEFAULT_REPLICAS, ServeConfig, serve_config
-from phototrace_serving.guards import is_loopback, read_token
+from phototrace_serving.guards import read_token
 
 if TYPE_CHECKING:
     from phototrace_serving.services import Services
@@ -42,7 +43,7 @@ def run_server(host: str, port: int, changes: dict[str, Any], announce: Callable
     serve_config(changes, MAX_DEFAULT_REPLICAS)
     if (settings.ray_address() or "").startswith("ray://"):
         raise InputError("serving needs RAY_ADDRESS=HOST:PORT on a node of the cluster, or `serve deploy`")
-    with suppress(KeyboardInterrupt), _bound(host, port) as listener, patch.dict(os.environ, PRIVATE_SERVE):
+    with suppress(KeyboardInterrupt), bound(host, port) as listener, patch.dict(os.environ, PRIVATE_SERVE):
         _stop_on_sigterm()
         database()
         with cluster(), _services(changes) as services:
@@ -58,18 +59,6 @@ def run_server(host: str, port: int, changes: dict[str, Any], announce: Callable
 
 def _stop_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
-def _bound(host: str, port: int) -> socket.socket:
-    """Bound first, so that a port in use is reported before Ray starts."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind((host, port))
-    except OSError as error:
-        listener.close()
-        raise UnavailableError(f"cannot listen on {host}, port {port}: {error.strerror}") from error
-    return listener
 
 
 @contextmanager
@@ -116,12 +105,12 @@ def _require_room(config: ServeConfig) -> None:
             raise InputError(f"the services need {needed:g} {resource} between them, but the cluster has {total}")
 
 
-def _deploy(bound: dict[str, Any]) -> dict[str, Any]:
+def _deploy(services: dict[str, Any]) -> dict[str, Any]:
     from ray import serve
 
-    targets = [serve.RunTarget(service, PREFIX + name, route_prefix=None) for name, service in bound.items()]
+    targets = [serve.RunTarget(service, PREFIX + name, route_prefix=None) for name, service in services.items()]
     try:
-        return dict(zip(bound, serve.run_many(targets), strict=True))
+        return dict(zip(services, serve.run_many(targets), strict=True))
     except RuntimeError as error:
         raise UnavailableError(f"the services did not start: {str(error).strip().splitlines()[-1]}") from error
 

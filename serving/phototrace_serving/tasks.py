@@ -1,8 +1,8 @@
 """What can be asked of the services. A task's fields are its endpoint's options, and what a stored job keeps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
@@ -10,15 +10,19 @@ from phototrace.images import ImageFile
 from phototrace.progress import Progress
 from phototrace.provenance.methods.tae import PATCHES
 from phototrace.semantics.captioner import Captioner
+from phototrace.semantics.results import CheckOptions, Described, result_line
+from phototrace.semantics.rules import DEFAULT_SET
 from phototrace_serving.config import ServiceName
 
 TEXT = r"^[^\x00]*$"
+"""Postgres cannot store a NUL."""
+SetName = Annotated[str, Field(min_length=1, max_length=100, pattern=TEXT)]
 
 
 @dataclass(frozen=True)
 class Context:
     progress: Progress
-    open_captioner: Callable[[str | None], Captioner]
+    captioner: Captioner
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -54,9 +58,9 @@ class GraphTask(Task, frozen=True):
 
 
 class CollectionTask(Task, frozen=True):
-    service = "search"
+    service: ClassVar[ServiceName] = "search"
 
-    collection: str = Field("default", min_length=1, max_length=100, pattern=TEXT)
+    collection: SetName = "default"
 
 
 class IndexTask(CollectionTask, frozen=True):
@@ -79,4 +83,59 @@ class SearchTask(CollectionTask, frozen=True):
         return [result.to_dict() for result in search(files, self.collection, self.top, context.progress)]
 
 
-TASKS: dict[str, type[Task]] = {task.kind: task for task in (GraphTask, IndexTask, SearchTask)}
+class Judging(CheckOptions, frozen=True):
+    rule_set: SetName = DEFAULT_SET
+
+    @property
+    def check_options(self) -> CheckOptions:
+        return CheckOptions(**self.model_dump(include=set(CheckOptions.model_fields)))
+
+
+class CheckTask(Task, Judging, frozen=True):
+    kind = "check"
+    service = "detection"
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.checks import check_images
+
+        return list(map(result_line, check_images(files, self.check_options, context.captioner, context.progress)))
+
+
+class CaptionsTask(Task, Judging, frozen=True):
+    kind = "captions"
+    service = "detection"
+
+    images: list[Described]
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.checks import check_captions
+
+        return list(map(result_line, check_captions(self.images, self.check_options)))
+
+
+class InvestigateTask(SearchTask, Judging, frozen=True):
+    kind = "investigate"
+    service = "graph"
+
+    check: bool = Field(True, description="Whether to run the common-sense check.")
+    report: bool = Field(False, description="Add the HTML report to the result, under `report`.")
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.investigate import investigate
+
+        found = investigate(
+            files[0],
+            self.collection,
+            top=self.top,
+            captioner=context.captioner,
+            check=self.check,
+            options=self.check_options,
+            progress=context.progress,
+        )
+        return found.to_dict() | ({"report": found.html()} if self.report else {})
+
+
+TASKS: dict[str, type[Task]] = {
+    task.kind: task for task in (GraphTask, IndexTask, SearchTask, CheckTask, InvestigateTask)
+}
+"""Those that can be jobs."""

@@ -1,14 +1,19 @@
 import pytest
 
+from phototrace.semantics.similarity import embed_words
 from ray_support import family, recording_proxy, survivors
 from serve_support import serving
 
-QUICK_TO_SCALE = {"embedding": {"max_replicas": 2, "max_requests": 8, "downscale_seconds": 2}}
+QUICK_TO_SCALE = {
+    "embedding": {"max_replicas": 2, "max_requests": 8, "downscale_seconds": 2},
+    "captioner": {"downscale_seconds": 2},
+}
 
 
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
     """One server, with a home of its own, for every test that leaves it running."""
+    embed_words(["dog"])  # Its model is downloaded now, since the server is to ask for nothing.
     folder = tmp_path_factory.mktemp("server")
     with pytest.MonkeyPatch.context() as patch, recording_proxy() as (proxy, requests):
         patch.setenv("PHOTOTRACE_HOME", str(folder / "home"))

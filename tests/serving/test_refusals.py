@@ -13,7 +13,7 @@ from ray_support import family, open_beyond_loopback
 from serve_support import encoded, small_case, upload
 from support import sample
 
-UPLOAD_PATHS = ("/v1/embed", "/v1/graph", "/v1/index", "/v1/search")
+UPLOAD_PATHS = ("/v1/embed", "/v1/graph", "/v1/index", "/v1/search", "/v1/check")
 
 
 def png_claiming(width, height):

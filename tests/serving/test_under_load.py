@@ -8,10 +8,6 @@ def embed(server):
     return server.http.post("/v1/embed?patches=20", files=upload({"a.jpg": encoded(sample("coffee"))}))
 
 
-def replicas(server):
-    return server.http.get("/readyz").json().get("replicas", {}).get("embedding")
-
-
 def test_replicas_rise_and_fall_and_no_request_fails(server):
     statuses, risen = set(), []
 
@@ -22,11 +18,11 @@ def test_replicas_rise_and_fall_and_no_request_fails(server):
     with ThreadPoolExecutor(6) as pool:
         asking = [pool.submit(keep_asking) for _ in range(6)]
         try:
-            wait_for(lambda: replicas(server) == 2)
+            wait_for(lambda: server.running("embedding") == 2)
         finally:
             risen.append(True)
     assert [one.exception() for one in asking] == [None] * 6
-    wait_for(lambda: replicas(server) == 1)
+    wait_for(lambda: server.running("embedding") == 1)
     assert statuses == {200}
 
 

@@ -3,19 +3,31 @@
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, File, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Body, File, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from phototrace.errors import LimitError
+from phototrace.errors import InputError, LimitError
 from phototrace.search.results import IndexReport, SearchResult
+from phototrace.semantics.caption_files import described_by
 from phototrace_serving import limits
 from phototrace_serving.embedding import Embeddings
 from phototrace_serving.routes.common import json_answer
-from phototrace_serving.routes.jobs import ACCEPTED, accepted
-from phototrace_serving.tasks import EmbedOptions, GraphTask, IndexTask, Options, SearchTask, Task
+from phototrace_serving.routes.jobs import ACCEPTED, Job, accepted
+from phototrace_serving.tasks import (
+    CaptionsTask,
+    CheckTask,
+    EmbedOptions,
+    GraphTask,
+    IndexTask,
+    InvestigateTask,
+    Judging,
+    Options,
+    SearchTask,
+    Task,
+)
 from phototrace_serving.uploads import read_uploads
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -72,10 +84,41 @@ async def search(request: Request, files: Files, task: Annotated[SearchTask, Que
     return await _answer(request, files, task)
 
 
-async def _answer(request: Request, files: list[UploadFile], task: Task) -> Response:
+@router.post("/check", **_route(CheckTask, list[dict[str, Any]]))
+async def check(request: Request, files: Files, task: Annotated[CheckTask, Query()]) -> Response:
+    """Whether each image's content makes sense: the lines of `phototrace check --json`, as a list."""
+    return await _answer(request, files, task)
+
+
+class Captions(BaseModel):
+    file: str
+    captions: list[str]
+
+
+@router.post("/check/captions", openapi_extra={SERVICE: CaptionsTask.service}, response_model=list[dict[str, Any]])
+async def check_captions(
+    request: Request,
+    images: Annotated[list[Captions], Body(min_length=1, max_length=limits.MAX_FILES)],
+    options: Annotated[Judging, Query()],
+) -> Response:
+    """The same for captions that you already have, with no vision model."""
+    described = await run_in_threadpool(lambda: [described_by(image.file, image.captions) for image in images])
+    task = CaptionsTask(images=described, **options.model_dump())
+    return json_answer(await request.app.state.services.perform(task.service, task, []))
+
+
+@router.post("/investigate", status_code=202, **_route(InvestigateTask, Job))
+async def investigate(request: Request, files: Files, task: Annotated[InvestigateTask, Query()]) -> Response:
+    """Search, graph and check from one image. Always a job, whose result is `phototrace investigate --json`."""
+    if len(files) != 1:
+        raise InputError("an investigation starts from one image")
+    return await _answer(request, files, task, always_a_job=True)
+
+
+async def _answer(request: Request, files: list[UploadFile], task: Task, always_a_job: bool = False) -> Response:
     task = await _with_form_fields(task, request)
     uploads = await run_in_threadpool(read_uploads, files, task.skip_unreadable)
-    if task.job or uploads.large:
+    if always_a_job or task.job or uploads.large:
         return accepted(await request.app.state.jobs.submit(task, uploads.files, request.state.request_id), request)
     return json_answer(await request.app.state.services.perform(task.service, task, uploads.files))
 

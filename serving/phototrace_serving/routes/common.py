@@ -5,8 +5,12 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Response
 from pydantic_core import to_json
 
+from phototrace_serving.tasks import TEXT
+
 Id = Annotated[int, Path(ge=1, lt=2**31)]
-Limit = Annotated[int, Query(ge=1, le=1000, description="How many to list, newest first.")]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, lt=2**31)]
+Words = Annotated[str, Query(max_length=500, pattern=TEXT)]
 
 
 def json_answer(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:

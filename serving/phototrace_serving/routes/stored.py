@@ -1,4 +1,4 @@
-"""Stored results."""
+"""Stored results. Lists give the newest first."""
 
 from typing import Any
 
@@ -6,13 +6,20 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from phototrace.search.results import Collection
+from phototrace.semantics.results import Check, CheckSummary
 from phototrace_app import cases, indexing, models
+from phototrace_app.database import transaction
+from phototrace_db import checks
 from phototrace_db.cases import CaseSummary
 from phototrace_db.models import Model
-from phototrace_serving.routes.common import Id, Limit, json_answer
+from phototrace_serving.routes.common import Id, Limit, Offset, Words, json_answer
 
 SANDBOXED = {"Content-Security-Policy": "sandbox allow-scripts"}
 """A report holds users' text. Its page gets an origin of its own, from which this API cannot be called."""
+REPORT: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"description": "One self-contained page.", "content": {"text/html": {}}}},
+}
 
 router = APIRouter(prefix="/v1", tags=["stored results"])
 
@@ -28,9 +35,8 @@ def read_case(case: Id) -> Response:
     return json_answer(cases.load_case(case).to_dict())
 
 
-@router.get("/cases/{case}/report", response_class=Response, responses={200: {"content": {"text/html": {}}}})
-def read_report(case: Id) -> Response:
-    """One self-contained page."""
+@router.get("/cases/{case}/report", **REPORT)
+def read_case_report(case: Id) -> Response:
     return HTMLResponse(cases.case_report(case), headers=SANDBOXED)
 
 
@@ -38,6 +44,27 @@ def read_report(case: Id) -> Response:
 def delete_case(case: Id) -> None:
     """Deletes the case and the stored copies of its images."""
     cases.delete_case(case)
+
+
+@router.get("/checks")
+def list_checks(
+    flagged: bool | None = None, search: Words = "", limit: Limit = 50, offset: Offset = 0
+) -> list[CheckSummary]:
+    with transaction() as session:
+        return checks.list_checks(session, flagged, search, limit, offset)
+
+
+@router.get("/checks/{check}")
+def read_check(check: Id) -> Check:
+    with transaction() as session:
+        return checks.load_check(session, check)
+
+
+@router.get("/checks/{check}/report", **REPORT)
+def read_check_report(check: Id) -> Response:
+    from phototrace_app.checks import check_report
+
+    return HTMLResponse(check_report([read_check(check)]), headers=SANDBOXED)
 
 
 @router.get("/collections")
