@@ -1,0 +1,27 @@
+"""A graph's drawing, which can be zoomed and dragged, and whose links can be picked."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any
+
+import streamlit as st
+
+from phototrace.reports.graph_scene import Arrow
+from phototrace_dashboards.text import ASSETS
+
+
+@cache
+def _component() -> Callable[..., Any]:
+    parts = {kind: (ASSETS / f"graph_view.{kind}").read_text() for kind in ("html", "css", "js")}
+    return st.components.v2.component("phototrace_graph", **parts)
+
+
+def graph_view(svg: str, key: str, arrows: Mapping[str, Arrow] | None = None, picked_as: str = "") -> None:
+    """`svg` must come from a template that escapes names. A click puts an arrow's name in the state `picked_as`."""
+
+    def pick() -> None:
+        st.session_state[picked_as] = st.session_state[key].pick
+
+    lines = [{"name": name, "start": arrow.start, "end": arrow.end} for name, arrow in (arrows or {}).items()]
+    data = {"svg": svg, "lines": lines, "picked": st.session_state.get(picked_as)}
+    _component()(key=key, data=data, on_pick_change=pick)

@@ -1,0 +1,66 @@
+"""`phototrace dashboard`: Streamlit in this very process, so that no way of ending it leaves another behind."""
+
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+
+import uvicorn
+
+from phototrace_app.database import database
+from phototrace_app.listening import bound
+
+HOST = "127.0.0.1"
+MAX_UPLOAD_MEGABYTES = 1000
+STOP_SECONDS = 3
+# These outrank whatever the user's own Streamlit files and variables say.
+OPTIONS = {
+    "browser.gatherUsageStats": False,
+    "client.allowedOrigins": [],
+    "client.disableDataExport": True,  # Streamlit's own export lets a spreadsheet run a file name as a formula.
+    "client.showErrorLinks": False,
+    "client.toolbarMode": "minimal",
+    "global.developmentMode": False,
+    "logger.level": "error",
+    "runner.postScriptGC": False,
+    "server.baseUrlPath": "",
+    "server.enableAgentApi": False,
+    "server.enableCORS": True,
+    "server.enableStaticServing": False,
+    "server.enableXsrfProtection": True,
+    "server.fileWatcherType": "none",
+    "server.headless": True,
+    "server.maxUploadSize": MAX_UPLOAD_MEGABYTES,
+    "theme.base": "light",
+    "theme.primaryColor": "#1f5fbf",
+    "theme.textColor": "#1c2530",
+    "theme.borderColor": "#dde3e9",
+    "theme.secondaryBackgroundColor": "#f3f5f8",
+    "theme.baseFontSize": 15,
+    "theme.headingFontSizes": ["1.8rem", "1.3rem", "1.1rem"],
+    "theme.metricValueFontSize": "1.7rem",
+    "theme.showWidgetBorder": True,
+}
+
+
+def run_dashboard(port: int, announce: Callable[[str], None]) -> None:
+    """Returns after SIGINT or SIGTERM."""
+    with suppress(KeyboardInterrupt), bound(HOST, port) as listener:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        database()
+        config = uvicorn.Config(_application(), log_level="error", timeout_graceful_shutdown=STOP_SECONDS)
+        config.ws_per_message_deflate = False  # The pictures are compressed already.
+        listener.listen()
+        announce(f"http://{HOST}:{listener.getsockname()[1]}")
+        uvicorn.Server(config).run([listener])
+
+
+def _application() -> Callable:
+    import streamlit as st
+    from streamlit.web.bootstrap import load_config_options
+
+    load_config_options(OPTIONS)
+
+    from phototrace_dashboards.app import draw
+    from phototrace_dashboards.guard import Guard
+
+    return Guard(st.App(draw))

@@ -1,0 +1,76 @@
+"""An evaluated case: its true graph, coloured by what the method found, with the false links laid over it."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from markupsafe import Markup
+
+from phototrace.evaluation.results import CaseDetail, JudgedLink, JudgedNode
+from phototrace.images import ImageFile, Photo, Pixels, try_load_photo
+from phototrace.parallel import map_threads
+from phototrace.provenance.graph import Link, Node, ProvenanceGraph
+from phototrace.reports import graph_scene
+from phototrace.reports.graph_drawing import THUMBNAIL_SIDE, graph_svg
+from phototrace.reports.graph_scene import CARD_HEIGHT, CARD_WIDTH, Card, Point
+from phototrace.reports.page import render_page
+
+COLOURS = {"right": "#17794b", "reversed": "#7a3fb0", "missed": "#d98a00", "false": "#d92d20"}
+ARCH = 50
+GONE = np.full((3, 4, 3), 226, np.uint8)
+
+
+def judged_svg(detail: CaseDetail) -> str:
+    """An image that is no longer where it was evaluated is drawn grey."""
+    at = {node.file: position for position, node in enumerate(detail.nodes)}
+    true = {_true_ends(link, at): link for link in detail.links if link.verdict != "false"}
+    nodes = tuple(Node(file=node.file, sha256="", width=0, height=0, format="") for node in detail.nodes)
+    graph = ProvenanceGraph(method="auto", nodes=nodes, links=tuple(_drawn_links(true)))
+    colours = {ends: COLOURS[link.verdict] for ends, link in true.items()}
+    scene = graph_scene.scene_of(graph)
+    false = [(at[link.source], at[link.target]) for link in detail.links if link.verdict == "false"]
+    return render_page(
+        "judged_graph.svg",
+        truth=Markup(graph_svg(graph, map_threads(_thumbnail, detail.nodes), colours)),
+        scene=scene,
+        look=graph_scene,
+        colours=COLOURS,
+        arches=[_arch(scene.cards[source], scene.cards[target]) for source, target in false],
+        verdicts=[true[arrow.link.ends].verdict for arrow in scene.arrows],
+        nodes=detail.nodes,
+        room=ARCH,
+    )
+
+
+def _true_ends(link: JudgedLink, at: dict[str, int]) -> tuple[int, int]:
+    ends = at[link.source], at[link.target]
+    return (ends[1], ends[0]) if link.verdict == "reversed" else ends
+
+
+def _drawn_links(true: dict[tuple[int, int], JudgedLink]) -> Iterator[Link]:
+    """Of an image's parents one is its host, which decides its place, and the others are donors."""
+    hosted = set()
+    for (source, target), link in sorted(true.items(), key=lambda entry: "donor" in " ".join(entry[1].edits).lower()):
+        sure = float(link.verdict != "missed")
+        ends = Link(source=source, target=target, confidence=sure, direction_confidence=sure)
+        yield ends.model_copy(update={"kind": "donor"}) if target in hosted else ends
+        hosted.add(target)
+
+
+def _thumbnail(node: JudgedNode) -> Pixels:
+    photo = try_load_photo(ImageFile(node.file, Path(node.path)), THUMBNAIL_SIDE)
+    return photo.pixels if isinstance(photo, Photo) else GONE
+
+
+def _arch(first: Card, second: Card) -> tuple[Point, Point, Point]:
+    """Start, control point and end of a curve that stays clear of the true links and of the cards in its row."""
+    upper, lower = sorted((first, second), key=lambda card: (card.y, card.x))
+    lean = math.copysign(0.3, lower.x - upper.x) * CARD_WIDTH
+    if upper.y == lower.y:
+        start, end = (upper.x + CARD_WIDTH / 2 + lean, upper.y), (lower.x + CARD_WIDTH / 2 - lean, lower.y)
+        return start, ((start[0] + end[0]) / 2, upper.y - 1.4 * ARCH), end
+    start = upper.x + CARD_WIDTH / 2 + lean, upper.y + CARD_HEIGHT
+    end = lower.x + CARD_WIDTH / 2 + (lean if upper.x == lower.x else -lean), lower.y
+    rows_between = round((lower.y - upper.y) / graph_scene.ROW) - 1
+    return start, ((start[0] + end[0]) / 2 + lean * min(2, 2 * rows_between), (start[1] + end[1]) / 2), end

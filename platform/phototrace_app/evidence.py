@@ -1,0 +1,22 @@
+"""Pictures from what the database holds, so that they outlast the folders that they came from."""
+
+from phototrace.images import ImageFile, Photo, load_photo
+from phototrace_app.checks import previews
+from phototrace_app.database import transaction
+from phototrace_db.cases import file_content
+
+
+def stored_file(sha256: str) -> bytes:
+    """Empty unless a case holds the file."""
+    with transaction() as session:
+        return file_content(session, sha256)
+
+
+def stored_photo(sha256: str, max_side: int) -> Photo:
+    return load_photo(ImageFile(sha256, stored_file(sha256)), max_side)
+
+
+def checked_photo(sha256: str, max_side: int, upload: bytes | None = None) -> Photo | None:
+    """From the file itself where that is at hand. Otherwise from its preview, whose own hash the photo then has."""
+    content = upload or stored_file(sha256) or previews([sha256]).get(sha256)
+    return load_photo(ImageFile(sha256, content), max_side) if content else None

@@ -1,0 +1,78 @@
+"""Small real runs that fill every page of the dashboard. They only add: no default and no rule is changed."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from phototrace import example_photos
+from phototrace.errors import PhototraceError, UnavailableError
+from phototrace.progress import Progress
+from phototrace.semantics.results import Check
+from phototrace_app import checks, eval_detect, eval_graph
+from phototrace_app.cluster import cluster
+from phototrace_cli.output import console, plain, progress_bars, warn
+from phototrace_training.histories.cases import make_cases
+from phototrace_training.tae.config import TaeConfig
+from phototrace_training.tae.search import search_margins
+from phototrace_training.tae.space import Search
+from phototrace_training.tae.train import Job, train_tae
+
+CASES, TRIALS = 6, 3
+METHODS = ("orb", "sift", "tae", "auto")
+TRAINING = TaeConfig(steps=60, batch=32, negatives=16, validate_every=6, validation_quadruplets=256)
+TRIAL = TRAINING.model_copy(update={"steps": 20, "validate_every": 5})
+
+Step = Callable[[Path, Progress], str]
+
+
+def fill_dashboard(folder: Path) -> None:
+    """A step that fails, as captioning does with no network, does not stop the others."""
+    example_photos.write_photos(folder / "photos")
+    with cluster():
+        failed = [title for title, step in ON_RAY.items() if not _run(title, step, folder)]
+    failed += [] if _run("Check and Detection results", _detect, folder) else ["Check and Detection results"]
+    if failed:
+        raise UnavailableError(f"these were not filled: {', '.join(failed)}")
+
+
+def _run(title: str, step: Step, folder: Path) -> bool:
+    console.print(f"\nFilling {title}...", style="bold")
+    try:
+        with progress_bars() as progress:
+            outcome = step(folder, progress)
+    except PhototraceError as error:
+        warn(str(error))
+        return False
+    console.print(plain(outcome))
+    return True
+
+
+def _evaluate(folder: Path, progress: Progress) -> str:
+    make_cases(folder / "photos", folder / "cases", CASES, progress=progress)
+    methods = eval_graph.choose_methods(METHODS)
+    evaluations = eval_graph.evaluate_graphs(folder / "cases", methods, name="demo", progress=progress)
+    scores = ", ".join(f"{one.method} {one.eo.mean:.2f}" for one in evaluations if one.eo)
+    return f"Edge overlap on {CASES} synthetic cases: {scores}."
+
+
+def _train(folder: Path, progress: Progress) -> str:
+    run = train_tae(folder / "photos", TRAINING, Job(progress=progress))
+    return f"Run {run.id} reached a similarity precision of {run.metrics['best_precision']:.2f} in {run.steps} steps."
+
+
+def _tune(folder: Path, progress: Progress) -> str:
+    search = search_margins(folder / "photos", TRIAL, Search(trials=TRIALS), Job(progress=progress))
+    return f"The best of search {search.id}'s {TRIALS} trials is run {search.metrics['best_trial']}."
+
+
+def _detect(folder: Path, progress: Progress) -> str:
+    """The checks come first, so that the evaluation finds its captions stored and needs no second captioner."""
+    forged, genuine = folder / "forged", folder / "genuine"
+    example_photos.write_composites(forged)
+    example_photos.write_photos(genuine, example_photos.GENUINE)
+    results = [one for own in (genuine, forged) for one in checks.check_images(own, progress=progress)]
+    found = eval_detect.evaluate_detection(forged, genuine, name="demo", progress=progress)
+    flagged = [one.file for one in results if isinstance(one, Check) and one.flagged]
+    return f"Of {found.forged} composites and {found.genuine} genuine photos, flagged: {', '.join(flagged) or 'none'}."
+
+
+ON_RAY: dict[str, Step] = {"Provenance results": _evaluate, "Training": _train, "Margin search": _tune}
