@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
 from sqlalchemy import Engine, delete, select, text
 from sqlalchemy.orm import Session
 
@@ -16,13 +17,18 @@ MOST_ROWS_A_PROBE = 300
 NEAREST, BREADTH, MIN_COSINE = 8, 100, 0.9
 
 _LOOK_UP = text("""
-    SELECT probe.at - 1, posting.image_id, posting.pose, posting.key & :code_mask
+    SELECT string_agg(
+        int4send(CAST(probe.at - 1 AS int)) || int4send(posting.image_id) || int4send(posting.pose)
+        || int8send(posting.key & :code_mask), ''
+    )
     FROM unnest(CAST(:keys AS bigint[])) WITH ORDINALITY AS probe(key, at), LATERAL (
         SELECT * FROM collection_postings
         WHERE key BETWEEN probe.key & ~CAST(:rest AS bigint) AND probe.key | :rest ORDER BY key LIMIT :most
     ) AS posting
     WHERE bit_count(CAST(posting.key # probe.key AS bit(64))) <= :differing
 """)
+_HIT = np.dtype([("probe", ">i4"), ("image", ">i4"), ("pose", ">i4"), ("code", ">i8")])
+"""Hits come back as one value: making a Python row of each would take longer than finding them."""
 _GIVEN = "SELECT * FROM unnest(CAST(:keys AS bigint[]), CAST(:images AS int[]), CAST(:poses AS int[]))"
 
 
@@ -44,7 +50,7 @@ class PostgresIndex:
             "most": MOST_ROWS_A_PROBE,
             "differing": probes.differing,
         }
-        return np.array(list(map(tuple, self.session.execute(_LOOK_UP, asked))), np.int64).reshape(-1, 4)
+        return structured_to_unstructured(np.frombuffer(self.session.scalar(_LOOK_UP, asked) or b"", _HIT), np.int64)
 
     def nearest(self, vector: np.ndarray) -> list[int]:
         negated_cosine = ImageRow.vector.max_inner_product(vector)

@@ -3,9 +3,11 @@
 import heapq
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
+from phototrace.provenance.keypoints import Keypoints, similarities
 from phototrace.search.results import Relation
 from phototrace.search.shortlist import Candidate, Index, shortlist
 from phototrace.search.sketch import Sketch
@@ -14,7 +16,10 @@ from phototrace.search.verify import Verdict, verify, verify_whole
 STRONG_HITS = 3
 MOST_WEAK_TRIES = 2
 MIN_NEW_POINTS = 4
-READ_AT_ONCE = 16
+READ_AT_ONCE = 6
+SAME_POINT = 0.93
+MOST_REMEMBERED = 20
+MOST_PASSED_OVER = 300
 
 _AFTER_PART: dict[Relation, Relation] = {"version": "part", "part": "distant", "distant": "distant"}
 
@@ -25,13 +30,14 @@ class Depth:
     most_probes: int
     misses: int
     """Candidates that may prove unrelated before the rest are passed over."""
+    fewest_hits: int
 
 
-FIRST = Depth(probes_each=8, most_probes=7000, misses=12)
-CLOSER = Depth(probes_each=48, most_probes=3000, misses=8)
+FIRST = Depth(probes_each=8, most_probes=6000, misses=10, fewest_hits=1)
+CLOSER = Depth(probes_each=32, most_probes=2500, misses=5, fewest_hits=1)
 """For what may have been pasted in: few keypoints, and each counts."""
-QUICK = Depth(probes_each=6, most_probes=1500, misses=2)
-CLOSER_LOOKS = 4
+QUICK = Depth(probes_each=5, most_probes=1500, misses=2, fewest_hits=2)
+CLOSER_LOOKS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,16 +55,18 @@ class Relative:
 
 def find_relatives(index: Index, query: Sketch, most: int) -> list[Relative]:
     """Best first. The search ends once it has `most`."""
-    search = _Search(index, most)
-    search.by_keypoints(query, np.ones(len(query.table), bool), FIRST)
+    search, points = _Search(index, most), query.keypoints.points
+    search.by_keypoints(query, np.arange(len(points)), FIRST)
     search.by_whole(query)
-    versions = [one.verdict for one in search.found.values() if one.relation == "version"]
-    search.by_keypoints(query, np.any([one.contradicts_ours(query.keypoints.points) for one in versions], 0), CLOSER)
-    followed = 0
-    while search.leads:
+    changed = [one.verdict.contradicts_ours(points) for one in search.found.values() if one.relation == "version"]
+    search.again(query, np.any(changed, 0), CLOSER)
+    looks = 0
+    while search.leads and len(search.found) < most:
         lead = search.found[heapq.heappop(search.leads)[1]]
-        new = ~lead.verdict.holds_theirs(lead.sketch.keypoints.points)
-        followed += search.by_keypoints(lead.sketch, new, CLOSER if followed < CLOSER_LOOKS else QUICK, lead)
+        points = lead.sketch.keypoints.points
+        if lead.verdict.kind == "version" and looks < CLOSER_LOOKS:
+            looks += search.again(lead.sketch, lead.verdict.contradicts_theirs(points), CLOSER, lead)
+        search.again(lead.sketch, ~lead.verdict.holds_theirs(points), QUICK, lead)
     return sorted(search.found.values(), key=lambda one: (-one.score, one.image))
 
 
@@ -68,30 +76,42 @@ class _Search:
         self.found: dict[int, Relative] = {}
         self.leads: list[tuple[float, int]] = []
         self.tries: Counter[int] = Counter()
-        self.look_alikes: set[int] = set()
         self.sketches: dict[int, Sketch] = {}
+        self.searched: list[tuple[Depth, Keypoints]] = []
 
-    def by_keypoints(self, sketch: Sketch, wanted: np.ndarray, depth: Depth, via: Relative | None = None) -> bool:
-        """Search from the `wanted` keypoints, if there are enough of them."""
+    def again(self, sketch: Sketch, wanted: np.ndarray, depth: Depth, via: Relative | None = None) -> bool:
+        """Search from the `wanted` keypoints, unless nearly all have been searched for in another version."""
         chosen = np.flatnonzero(wanted)
-        if len(chosen) < MIN_NEW_POINTS or len(self.found) >= self.most:
+        for earlier, keypoints in self.searched[-MOST_REMEMBERED:]:
+            if earlier.probes_each >= depth.probes_each:
+                chosen = chosen[similarities(sketch.keypoints[chosen], keypoints).max(1) < SAME_POINT]
+        if len(chosen) < MIN_NEW_POINTS:
             return False
-        listed = shortlist(self.index, sketch, chosen, min(depth.most_probes, depth.probes_each * len(chosen)))
-        candidates = [one for one in listed if self._is_open(one.image) and self._is_promising(one)]
-        usable, misses = np.ones(len(sketch.table), bool), 0
-        for at, candidate in enumerate(candidates):
-            if misses >= depth.misses or len(self.found) >= self.most:
-                break
-            if usable[candidate.points].mean() < 0.5:
-                continue
-            if candidate.image not in self.sketches:
-                self._read([one.image for one in candidates[at : at + READ_AT_ONCE]], sketch)
-            misses += not self._try(sketch, candidate, usable, via)
+        self.searched.append((depth, sketch.keypoints[chosen]))
+        self.by_keypoints(sketch, chosen, depth, via)
         return True
+
+    def by_keypoints(self, sketch: Sketch, chosen: np.ndarray, depth: Depth, via: Relative | None = None) -> None:
+        usable, misses = np.ones(len(sketch.table), bool), 0
+
+        def promising(candidate: Candidate) -> bool:
+            needed = depth.fewest_hits if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
+            return np.count_nonzero(usable[candidate.points]) >= max(needed, len(candidate.points) / 2)
+
+        probes = min(depth.most_probes, depth.probes_each * len(chosen))
+        candidates = filter(
+            promising, islice(shortlist(self.index, sketch, chosen, probes, self.found), self.most + MOST_PASSED_OVER)
+        )
+        while batch := list(islice(candidates, READ_AT_ONCE)):
+            self._read([one.image for one in batch], sketch)
+            for candidate in filter(promising, batch):
+                misses += not self._try(sketch, candidate, usable, via)
+                if misses >= depth.misses or len(self.found) >= self.most:
+                    return
 
     def by_whole(self, query: Sketch) -> None:
         nearest = [image for mirrored in (False, True) for image in self.index.nearest(query.vector(mirrored))]
-        images = [image for image in dict.fromkeys(nearest) if self._is_open(image)]
+        images = [image for image in dict.fromkeys(nearest) if image not in self.found]
         self._read(images, query)
         for image in images:
             if image in self.sketches and (verdict := verify_whole(query, self.sketches[image])):
@@ -106,9 +126,7 @@ class _Search:
             return False
         if verdict.kind == "graphic":
             usable &= ~verdict.holds_ours(sketch.keypoints.points)
-        elif verdict.kind == "look-alike":
-            self.look_alikes.add(candidate.image)
-        else:
+        elif verdict.related:
             self._accept(candidate.image, verdict, via)
         return verdict.related
 
@@ -118,12 +136,6 @@ class _Search:
         self.found[image] = Relative(image, self.sketches[image], score * verdict.strength, relation, via, verdict)
         heapq.heappush(self.leads, (-self.found[image].score, image))
 
-    def _is_open(self, image: int) -> bool:
-        return image not in self.found and image not in self.look_alikes
-
-    def _is_promising(self, candidate: Candidate) -> bool:
-        return len(candidate.points) >= STRONG_HITS or self.tries[candidate.image] < MOST_WEAK_TRIES
-
     def _read(self, images: list[int], like: Sketch) -> None:
-        packed = self.index.read([image for image in images if image not in self.sketches])
-        self.sketches |= {image: Sketch.unpack(one, like.model) for image, one in packed.items()}
+        if unread := [image for image in images if image not in self.sketches]:
+            self.sketches |= {image: Sketch.unpack(one, like.model) for image, one in self.index.read(unread).items()}

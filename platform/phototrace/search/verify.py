@@ -1,15 +1,17 @@
 """Deciding what a candidate really shares with the image that found it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import cv2
 import numpy as np
 
 from phototrace.provenance import keypoints
-from phototrace.provenance.geometry import Homography, inverse, is_plausible, project, resizing, zoom_of
+from phototrace.provenance.geometry import inverse, is_plausible, project, resizing, zoom_of
 from phototrace.search.graphics import cues_of, shipped_judge
 from phototrace.search.overlap import Overlap, sample
+from phototrace.search.parallax import widen
 from phototrace.search.sketch import Sketch
 
 MIN_INLIERS = 3
@@ -21,7 +23,7 @@ PLAIN_VERSION_SHARE = 0.65
 MIN_PART_PIXELS = 400
 FEW_KEYPOINTS = 120
 WHOLE_CORRELATION = 0.88
-PARALLAX_SHARE = 0.24
+PARALLAX_SHARE = 0.2
 MIN_ODDS = 2
 """Of a photograph against a graphic, as a logarithm. More is asked of a part with few inliers."""
 
@@ -51,9 +53,16 @@ class Verdict:
         return sample(self.shared, self.overlap.from_ours, points)
 
     def contradicts_ours(self, points: np.ndarray) -> np.ndarray:
-        """Which of our points lie well inside an area where they show something else."""
+        return sample(self._changed, self.overlap.from_ours, points)
+
+    def contradicts_theirs(self, points: np.ndarray) -> np.ndarray:
+        return sample(self._changed, self.overlap.from_theirs, points)
+
+    @cached_property
+    def _changed(self) -> np.ndarray:
+        """Well inside an area where the two show different things."""
         differing = (self.overlap.detailed & ~self.overlap.agreeing).view(np.uint8)
-        return sample(cv2.blur(differing * 255, (15, 15)) > 200, self.overlap.from_ours, points)
+        return cv2.blur(differing * 255, (15, 15)) > 180
 
     def holds_theirs(self, points: np.ndarray) -> np.ndarray:
         return sample(self.shared, self.overlap.from_theirs, points)
@@ -70,6 +79,7 @@ def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray)
     match = keypoints.match(theirs.keypoints, ours.keypoints[near & usable], MIN_INLIERS)
     if match is None or not is_plausible(match.homography, theirs.size, ours.size):
         return None
+    match, parallax = widen(ours, theirs, match)
     overlap = Overlap.of(ours.view, theirs.view, match.homography)
     region = overlap.region(match.target_points)
     held = int(sample(region, overlap.from_ours, match.target_points).sum())
@@ -78,7 +88,7 @@ def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray)
     plainly_a_version = overlap.agreeing_share >= PLAIN_VERSION_SHARE and _covered_share(overlap, theirs) > 0.5
     if not plainly_a_version and not _is_photograph(overlap, region, theirs, held):
         return Verdict("graphic", held, overlap, region)
-    if _parallax(ours, theirs, match.homography) > PARALLAX_SHARE:
+    if parallax > PARALLAX_SHARE:
         return Verdict("look-alike", held, overlap, region)
     if overlap.agreeing_share >= VERSION_SHARE or _spread(overlap, region) >= VERSION_SPREAD:
         return Verdict("version", held, overlap, overlap.agreeing)
@@ -125,17 +135,3 @@ def _spread(overlap: Overlap, region: np.ndarray) -> float:
 
 def _outline(mask: np.ndarray) -> np.ndarray:
     return cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))).reshape(-1, 2).astype(np.float32)
-
-
-def _parallax(ours: Sketch, theirs: Sketch, homography: Homography) -> float:
-    """Of the keypoints that plainly match, the share that lie a little off. An edit moves them all alike."""
-    a, b = ours.keypoints[:600], theirs.keypoints[:300]
-    scores = keypoints.similarities(b, a)
-    best = scores.argmax(1)
-    plain = scores[np.arange(len(b)), best] > 0.9
-    a, b = a[best[plain]], b[plain]
-    error = np.linalg.norm(project(homography, b.points) - a.points, axis=1)
-    zoom = np.abs(a.frames / b.frames)
-    slack = 0.8 * np.maximum(zoom, 1) + 0.08 * np.abs(a.frames)
-    nearby = error < 0.12 * max(ours.size)
-    return np.count_nonzero(nearby & (error > slack)) / (np.count_nonzero(nearby) + 10)

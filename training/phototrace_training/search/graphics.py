@@ -31,7 +31,7 @@ Pair = tuple[Pixels, Pixels, np.ndarray, Homography]
 """Two images, the mask of what they share in the first, and the way from the second to the first."""
 
 
-def learn_graphics_judge(photos: Path, pairs: int = 4000, seed: int = 0, progress: Progress = silent) -> GraphicsJudge:
+def learn_graphics_judge(photos: Path, pairs: int = 3000, seed: int = 0, progress: Progress = silent) -> GraphicsJudge:
     loaded, _ = load_photos(find_images(photos), PHOTO_SIDE, progress)
     usable = [photo.pixels for photo in loaded if min(photo.pixels.shape[:2]) >= PHOTO_SIDE // 3]
     if len(usable) < MIN_PHOTOS:
@@ -51,10 +51,8 @@ def _fit(cues: np.ndarray, is_photograph: np.ndarray, seed: int) -> GraphicsJudg
 
 def _example(photos: list[Pixels], chance: Chance) -> tuple[np.ndarray, bool] | None:
     """None where a search would not have found the pair anyway."""
-    is_photograph = chance.happens(0.5)
-    first, second, mask, between = (_sharing_a_piece if is_photograph else _sharing_a_graphic)(
-        *chance.sample(photos, 2), chance
-    )
+    share = chance.weighted({_sharing_a_graphic: 5, _sharing_a_piece: 4, _sharing_a_host: 1.2})
+    first, second, mask, between = share(*chance.sample(photos, 2), chance)
     corners = cv2.goodFeaturesToTrack(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY), 30, 0.03, 6, mask=mask)
     if corners is None or len(corners) < MIN_CORNERS:
         return None
@@ -64,7 +62,7 @@ def _example(photos: list[Pixels], chance: Chance) -> tuple[np.ndarray, bool] | 
     overlap = Overlap.of(ours, theirs, error @ to_ours @ between @ inverse(to_theirs))
     region = overlap.region(project(to_ours, corners[:, 0]))
     enough = np.count_nonzero(region) >= MIN_PART_PIXELS
-    return (cues_of(overlap, region, size_of(theirs)), is_photograph) if enough else None
+    return (cues_of(overlap, region, size_of(theirs)), share is not _sharing_a_graphic) if enough else None
 
 
 def _as_met(pixels: Pixels, chance: Chance, as_query: bool) -> tuple[np.ndarray, Homography]:
@@ -88,6 +86,17 @@ def _sharing_a_piece(donor: Pixels, host: Pixels, chance: Chance) -> Pair:
     warp[:2, 2] += chance.arrays().uniform(0.12, 0.88, 2) * size_of(host) - centre
     layer, where = (cv2.warpAffine(one, warp[:2], size_of(host)) for one in (donor, mask))
     return donor, cutouts.blend(host, layer, where, chance), cv2.erode(mask, np.ones((9, 9))), inverse(warp)
+
+
+def _sharing_a_host(host: Pixels, donor: Pixels, chance: Chance) -> Pair:
+    """All but a large piece is shared, which leaves much the shape of a screenshot's frame."""
+    mask = cutouts.select(host, chance, chance.uniform(0.1, 0.6))
+    edited = cutouts.blend(host, cv2.resize(donor, size_of(host), interpolation=cv2.INTER_AREA), mask, chance)
+    for name in chance.sample(TONE_EDITS, 2):
+        edited = OPERATIONS[name].apply(edited, chance)
+    border, seed = overlays.border if chance.happens(0.3) else lambda pixels, _: pixels, chance.random()
+    shared = border(np.dstack([~mask] * 3), Chance(seed))[..., 0]
+    return border(host, Chance(seed)), border(edited, Chance(seed)), shared.copy(), np.eye(3)
 
 
 def _sharing_a_graphic(first: Pixels, second: Pixels, chance: Chance) -> Pair:
