@@ -1,0 +1,1 @@
+"""Captioned regions in Visual Genome's layout."""

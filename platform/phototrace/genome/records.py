@@ -1,0 +1,61 @@
+"""Streaming `region_descriptions.json`, an image at a time."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+
+import ijson
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
+
+from phototrace.errors import InputError
+
+
+class RegionRecord(BaseModel, allow_inf_nan=False):
+    phrase: str
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class ImageRecord(BaseModel, coerce_numbers_to_str=True):
+    id: str = Field(validation_alias=AliasChoices("id", "image_id"))
+    file: str | None = None
+    regions: list[RegionRecord]
+
+
+def read_records(path: Path) -> Iterator[ImageRecord]:
+    number = 0
+    try:
+        with path.open("rb") as stream:
+            stream.seek(len(codecs.BOM_UTF8) if stream.read(3) == codecs.BOM_UTF8 else 0)
+            for item in ijson.items(stream, "item", use_float=True):
+                number += 1
+                yield ImageRecord.model_validate(item)
+    except ValidationError as error:
+        raise InputError(f"{path}, image {number}: {_first_problem(error)}") from error
+    except (ijson.JSONError, UnicodeDecodeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{path} is damaged after image {number}, or is not UTF-8 JSON: {reason}") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if not number:
+        raise InputError(f"{path} lists no image; it should be a JSON list of objects with an id and regions")
+
+
+def read_split(path: Path, part: str) -> frozenset[str]:
+    """The image ids of one part of a file like DenseCap's: {"train": [...], "val": [...], "test": [...]}."""
+    try:
+        parts = TypeAdapter(dict[str, list[int | str]]).validate_json(path.read_text(encoding="utf-8-sig"))
+    except ValidationError as error:
+        raise InputError(f"{path} should map each part to its image ids: {_first_problem(error)}") from error
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"cannot read {path} as UTF-8 text: {error}") from error
+    if not parts.get(part):
+        raise InputError(f"{path} lists no image under {part!r}")
+    return frozenset(map(str, parts[part]))
+
+
+def _first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")

@@ -1,0 +1,76 @@
+"""The whole network: its five losses, and its captions for a picture."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import clip_boxes_to_image, nms, remove_small_boxes
+
+from phototrace.genome.captions import MAX_WORDS
+from phototrace.models.densecap.architecture import Architecture
+from phototrace.models.densecap.backbone import Backbone, Tensors
+from phototrace.models.densecap.language import Language
+from phototrace.models.densecap.localisation import Localisation
+from phototrace.models.densecap.recognition import Recognition
+from phototrace.models.densecap.vocabulary import Vocabulary
+
+MIN_CONFIDENCE = 0.05
+"""Regions below this are left out, except that a picture keeps its best one."""
+
+
+class Example(NamedTuple):
+    picture: Tensor
+    """From `fit_picture`."""
+    boxes: Tensor
+    """[regions, 4], corners in the picture."""
+    captions: Tensor
+    """[regions, MAX_WORDS]"""
+
+
+class DenseCap(nn.Module):
+    def __init__(self, architecture: Architecture, vocabulary: Vocabulary, pretrained: Tensors | None = None) -> None:
+        super().__init__()
+        self.architecture, self.vocabulary = architecture, vocabulary
+        self.backbone = Backbone(architecture, pretrained)
+        self.localisation = Localisation(architecture, self.backbone.channels)
+        self.recognition = Recognition(architecture, self.backbone.channels)
+        self.language = Language(architecture, len(vocabulary))
+
+    def forward(self, examples: Sequence[Example], backbone_learns: bool = False) -> dict[str, Tensor]:
+        """Objectness and box losses at both stages, and the caption loss."""
+        early, parts = zip(*(self._localise(example, backbone_learns) for example in examples), strict=True)
+        positives, negatives, boxes, true_boxes, captions = map(torch.cat, zip(*parts, strict=True))
+        positives, negatives = self.recognition(torch.cat([positives, negatives])).tensor_split([len(positives)])
+        return {
+            **{name: torch.stack([one[name] for one in early]).mean() for name in early[0]},
+            **self.recognition.losses(positives, negatives, boxes, true_boxes),
+            "caption": self.language.loss(positives, captions),
+        }
+
+    def _localise(self, example: Example, backbone_learns: bool) -> tuple[dict[str, Tensor], tuple[Tensor, ...]]:
+        picture, true_boxes, captions = (tensor.to(self.backbone.mean.device) for tensor in example)
+        features = self.backbone(picture, backbone_learns)
+        proposals, losses = self.localisation(features, true_boxes)
+        positives, negatives, matches = self.localisation.sample(proposals, true_boxes)
+        pooled = self.localisation.pool(features, torch.cat([positives, negatives])).tensor_split([len(positives)])
+        return losses, (*pooled, positives, true_boxes[matches], captions[matches])
+
+    @torch.inference_mode()
+    def describe(self, picture: Tensor) -> tuple[Tensor, Tensor, list[str]]:
+        """Boxes as corners in the picture, confidences and captions, most confident first."""
+        features = self.backbone(picture.to(self.backbone.mean.device))
+        proposals, _ = self.localisation(features)
+        codes = self.recognition(self.localisation.pool(features, proposals))
+        boxes, confidences = self.recognition.refine(codes, proposals)
+        boxes = clip_boxes_to_image(boxes, picture.shape[:2])
+        kept = remove_small_boxes(boxes, min_size=1)
+        kept = kept[nms(boxes[kept], confidences[kept], self.architecture.final_overlap)]
+        kept = kept[: max(1, int((confidences[kept] >= MIN_CONFIDENCE).sum()))]
+        captions = self.language.write(codes[kept], MAX_WORDS)
+        return boxes[kept], confidences[kept], [self.vocabulary.decode(words) for words in captions.tolist()]
+
+    def learn_words(self, vocabulary: Vocabulary) -> None:
+        """`vocabulary` must have grown from the network's own."""
+        self.vocabulary = vocabulary
+        self.language.grow(len(vocabulary))

@@ -1,0 +1,1 @@
+"""Training DenseCap, and making the data that it learns from."""
