@@ -3,24 +3,25 @@
 import streamlit as st
 
 from phototrace_dashboards.pages import check, detection, investigate, provenance, rules, training
-from phototrace_dashboards.text import ASSETS, attempt
+from phototrace_dashboards.text import ASSETS, attempt, show
 
-# No icons: Streamlit would fetch the open page's from Google, for the browser's tab.
-PAGES = (
-    (investigate.draw, "Investigate", "investigate"),
-    (check.draw, "Check", "check"),
-    (provenance.draw, "Provenance results", "provenance"),
-    (detection.draw, "Detection results", "detection"),
-    (training.draw, "Training and tuning", "training"),
-    (rules.draw, "Rules", "rules"),
-)
+PAGES = {
+    "Investigate": (investigate, "Which image was made from which, and how."),
+    "Check": (check, "Whether what an image shows makes sense."),
+    "Provenance results": (provenance, "How well each method rebuilds known graphs."),
+    "Detection results": (detection, "How well the check tells forged images from genuine ones."),
+    "Training and tuning": (training, "Runs as they go, and which model is the default."),
+    "Rules": (rules, "What the check takes to be normal (NR) and abnormal (AR)."),
+}
 
 
 def draw() -> None:
-    page = st.navigation([st.Page(page, title=title, url_path=path) for page, title, path in PAGES], position="top")
+    # No icons: Streamlit would fetch the open page's from Google, for the browser's tab.
+    pages = [st.Page(page.draw, title=title, url_path=title.split()[0].lower()) for title, (page, _) in PAGES.items()]
+    page = st.navigation(pages, position="top")
     st.set_page_config(f"{page.title} · phototrace", (ASSETS / "icon.svg").read_text(), layout="wide")
     st.logo((ASSETS / "logo.svg").read_text())
     st.html(ASSETS / "style.css")
-    st.title(page.title, anchor=False)
+    show("heading", page.title, PAGES[page.title][1])
     with attempt():
         page.run()

@@ -24,7 +24,7 @@ def colour(number: int) -> str:
 
 def chart(options: Options, alt: str, height: int = 320) -> None:
     saving = {"saveAsImage": {"name": alt, "title": "Save as a picture"}}
-    common = {"animation": False, "toolbox": {"feature": saving, "itemSize": 12, "top": -4, "right": -4}}
+    common = {"animation": False, "toolbox": {"feature": saving, "itemSize": 12, "top": -14, "right": -14}}
     st.echarts_chart(common | options, height=height, renderer="svg", alt=alt)
 
 
@@ -35,7 +35,7 @@ def plot(series: Sequence[Options], x: Options, y: Options, alt: str, height: in
         "yAxis": y,
         "grid": {"left": 16, "right": 24, "top": 40, "bottom": 8},
         "legend": {"type": "scroll", "top": 0, "left": 0, "right": 30},
-        "tooltip": {"trigger": "axis", "valueFormatter": "%.3f"},
+        "tooltip": {"trigger": "axis", "valueFormatter": "%.4f"},
     }
     chart(options | more, alt, height)
 
@@ -64,7 +64,8 @@ def diagonal() -> Options:
 def intervals(names: Sequence[str], panels: dict[str, Sequence[Interval]], alt: str) -> None:
     """A row for each name and a panel for each figure, on a scale from 0 to 1."""
     options: Options = {"grid": [], "xAxis": [], "yAxis": [], "series": [], "tooltip": {"show": False}}
-    margin, width = 23, 77 / len(panels)
+    margin = min(23.0, 3 + max(map(len, names)) / 2)
+    width = (100 - margin) / len(panels)
     for at, (title, rows) in enumerate(panels.items()):
         place = {"left": f"{margin + at * width}%", "width": f"{width - 3}%", "top": 50, "bottom": 8}
         labels = {"show": at == 0, "width": 270, "overflow": "truncate", "interval": 0, "margin": 16}

@@ -23,5 +23,5 @@ def graph_view(svg: str, key: str, arrows: Mapping[str, Arrow] | None = None, pi
         st.session_state[picked_as] = st.session_state[key].pick
 
     lines = [{"name": name, "start": arrow.start, "end": arrow.end} for name, arrow in (arrows or {}).items()]
-    data = {"svg": svg, "lines": lines, "picked": st.session_state.get(picked_as)}
+    data = {"svg": svg, "lines": lines, "picked": st.session_state[picked_as] if arrows else None}
     _component()(key=key, data=data, on_pick_change=pick)

@@ -20,6 +20,7 @@ OPTIONS = {
     "client.showErrorLinks": False,
     "client.toolbarMode": "minimal",
     "global.developmentMode": False,
+    "logger.enableRich": False,
     "logger.level": "error",
     "runner.postScriptGC": False,
     "server.baseUrlPath": "",
@@ -36,7 +37,6 @@ OPTIONS = {
     "theme.borderColor": "#dde3e9",
     "theme.secondaryBackgroundColor": "#f3f5f8",
     "theme.baseFontSize": 15,
-    "theme.headingFontSizes": ["1.8rem", "1.3rem", "1.1rem"],
     "theme.metricValueFontSize": "1.7rem",
     "theme.showWidgetBorder": True,
 }

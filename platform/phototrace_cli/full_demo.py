@@ -16,7 +16,7 @@ from phototrace_training.tae.search import search_margins
 from phototrace_training.tae.space import Search
 from phototrace_training.tae.train import Job, train_tae
 
-CASES, TRIALS = 6, 3
+CASES, CASE_SIZE, TRIALS = 5, 10, 3
 METHODS = ("orb", "sift", "tae", "auto")
 TRAINING = TaeConfig(steps=60, batch=32, negatives=16, validate_every=6, validation_quadruplets=256)
 TRIAL = TRAINING.model_copy(update={"steps": 20, "validate_every": 5})
@@ -27,27 +27,31 @@ Step = Callable[[Path, Progress], str]
 def fill_dashboard(folder: Path) -> None:
     """A step that fails, as captioning does with no network, does not stop the others."""
     example_photos.write_photos(folder / "photos")
+    steps = {"Provenance results": _evaluate, "Training": _train, "Margin search": _tune}
+    failed = _run({"Check and Detection results": _detect}, folder)
     with cluster():
-        failed = [title for title, step in ON_RAY.items() if not _run(title, step, folder)]
-    failed += [] if _run("Check and Detection results", _detect, folder) else ["Check and Detection results"]
+        failed += _run(steps, folder)
     if failed:
         raise UnavailableError(f"these were not filled: {', '.join(failed)}")
 
 
-def _run(title: str, step: Step, folder: Path) -> bool:
-    console.print(f"\nFilling {title}...", style="bold")
-    try:
-        with progress_bars() as progress:
-            outcome = step(folder, progress)
-    except PhototraceError as error:
-        warn(str(error))
-        return False
-    console.print(plain(outcome))
-    return True
+def _run(steps: dict[str, Step], folder: Path) -> list[str]:
+    """Returns the titles of those that failed."""
+    failed = []
+    for title, step in steps.items():
+        console.print(f"\nFilling {title}...", style="bold")
+        try:
+            with progress_bars() as progress:
+                outcome = step(folder, progress)
+            console.print(plain(outcome))
+        except PhototraceError as error:
+            warn(str(error))
+            failed.append(title)
+    return failed
 
 
 def _evaluate(folder: Path, progress: Progress) -> str:
-    make_cases(folder / "photos", folder / "cases", CASES, progress=progress)
+    make_cases(folder / "photos", folder / "cases", CASES, size=CASE_SIZE, progress=progress)
     methods = eval_graph.choose_methods(METHODS)
     evaluations = eval_graph.evaluate_graphs(folder / "cases", methods, name="demo", progress=progress)
     scores = ", ".join(f"{one.method} {one.eo.mean:.2f}" for one in evaluations if one.eo)
@@ -73,6 +77,3 @@ def _detect(folder: Path, progress: Progress) -> str:
     found = eval_detect.evaluate_detection(forged, genuine, name="demo", progress=progress)
     flagged = [one.file for one in results if isinstance(one, Check) and one.flagged]
     return f"Of {found.forged} composites and {found.genuine} genuine photos, flagged: {', '.join(flagged) or 'none'}."
-
-
-ON_RAY: dict[str, Step] = {"Provenance results": _evaluate, "Training": _train, "Margin search": _tune}

@@ -1,6 +1,6 @@
 """Check: an image's captions against the rules, and findings turned into rules."""
 
-from functools import cache
+from functools import lru_cache
 
 import streamlit as st
 
@@ -11,6 +11,7 @@ from phototrace.semantics.captioner import open_captioner
 from phototrace.semantics.results import CAVEAT, Check, CheckOptions, CheckSummary
 from phototrace.semantics.rules import DEFAULT_SET, Kind
 from phototrace_app import checks, rules
+from phototrace_app.captioning import captioner_name
 from phototrace_app.evidence import checked_photo
 from phototrace_dashboards import widgets
 from phototrace_dashboards.pages.detection import MODES
@@ -20,7 +21,7 @@ CHECKS_LISTED = 1000
 PICTURE_WIDTH, PICTURE_HEIGHT = 900, 620
 MARKS: dict[Kind, str] = {"normal": "This is normal", "abnormal": "This is abnormal"}
 
-_captioner = cache(open_captioner)
+_captioner = lru_cache(maxsize=1)(open_captioner)
 
 
 def draw() -> None:
@@ -51,7 +52,7 @@ def _new_check() -> None:
     if asked:
         with attempt(), progress_bar() as progress:
             st.caption("A new image takes some seconds. The first also loads the captioner, or downloads it.")
-            _report(list(checks.check_images(files, options, _captioner(), progress)), files)
+            _report(list(checks.check_images(files, options, _captioner(captioner_name(None)), progress)), files)
 
 
 def _report(results: list[Check | Skipped], files: list[ImageFile]) -> None:

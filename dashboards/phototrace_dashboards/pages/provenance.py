@@ -93,7 +93,7 @@ def _against_time(evaluations: list[Evaluation], measure: str, titles: dict[str,
         for one in evaluations
         if one.seconds
     ]
-    axes = charts.axis("Seconds a case", min=0, boundaryGap=[0, "15%"]), charts.axis(titles[measure], max=1)
+    axes = charts.axis("Seconds a case", min=0, boundaryGap=[0, "15%"]), charts.axis(titles[measure], min=0, max=1)
     tooltip = {"formatter": "{a}<br>{c}"}
     charts.plot(series, *axes, "Quality against time", 300, legend={"show": False}, tooltip=tooltip)
 

@@ -16,7 +16,7 @@ from phototrace_dashboards.text import counted, empty, notice, show, when
 from phototrace_db import graph_evaluations as stored
 
 SCORES = {"eo": "EO", "directed_eo": "Directed EO", "vo": "VO", "veo": "VEO", "directed_veo": "Directed VEO"}
-EDITS_DRAWN, WORST_LISTED, CHANGES_LISTED = 30, 50, 1000
+EDITS_DRAWN, WORST_LISTED = 30, 50
 LEGEND = {
     "right": f"2px solid {COLOURS['right']}",
     "right, but found the other way round": f"2px solid {COLOURS['reversed']}",
@@ -54,7 +54,7 @@ def draw_errors(evaluations: list[Evaluation]) -> None:
     left, right = st.columns([3, 2])
     with left, st.card("Links by their true edit", caption="Most missed first. A link counts under each of its edits."):
         links, tooltip = charts.axis("Links", min=0, minInterval=1), {"trigger": "axis"}
-        charts.plot(series, links, edits, "Errors by edit", 110 + 22 * len(drawn), tooltip=tooltip)
+        charts.plot(series, links, edits, "Errors by edit", 110 + 26 * len(drawn), tooltip=tooltip)
     with right, st.card("Counts", caption="A false link counts under the edits that made the later of its images."):
         widgets.table(f"errors-{evaluation.id}", [{name.capitalize(): value for name, value in x} for x in errors])
 
@@ -74,8 +74,8 @@ def draw_comparison(evaluations: list[Evaluation]) -> None:
     left, right = st.columns(2)
     with left, st.card("Case by case", caption="Above the line, B did better. A larger dot holds more cases."):
         _scatter(pairs, f"A: {short_name(first)}", f"B: {short_name(second)}")
-    with right, st.card("Cases", caption=f"The largest changes first; at most {CHANGES_LISTED:,}."):
-        changed = sorted(pairs, key=lambda pair: -abs(pair[2] - pair[1]))[:CHANGES_LISTED]
+    with right, st.card("Cases", caption="The largest changes first."):
+        changed = sorted(pairs, key=lambda pair: -abs(pair[2] - pair[1]))
         rows = [{"Case": case, "A": a, "B": b, "B less A": b - a} for case, a, b in changed]
         widgets.table(f"runs-{first.id}-and-{second.id}", rows)
 

@@ -15,8 +15,14 @@ from phototrace_db.runs import SEARCH, TRIAL, Point, Run, curves
 FOLLOW_SECONDS = 2
 MARGINS = ("mu1", "mu2", "mu3")
 TITLES = {"loss": "Loss", "precision": "Similarity precision", "eo": "Edge overlap", "learning_rate": "Learning rate"}
+CAPTIONS = {
+    "loss": "Dashed: on photos that it does not train on.",
+    "precision": "Held-out quadruplets whose distances are in the right order.",
+    "eo": "On the labelled cases that the run was given.",
+    "learning_rate": "As the schedule has set it.",
+}
+FOLDED_IN = ("best_", "validation_loss")
 TRIAL_CURVES = 30
-TRAIN, TUNE = "phototrace train tae PHOTOS", "phototrace tune margins PHOTOS"
 
 
 def draw() -> None:
@@ -45,20 +51,20 @@ def _name(run: Run) -> str:
 
 def _runs(every: list[Run]) -> None:
     if not (trained := {run.id: run for run in every if run.kind != SEARCH}):
-        empty("No training runs yet.", TRAIN)
+        empty("No training runs yet.", "phototrace train tae PHOTOS")
         return
     own_first = dict(sorted(trained.items(), key=lambda entry: entry[1].kind == TRIAL))
     with st.container(horizontal=True):
         run = widgets.choose("Run", own_first, _name, "run")
         others = st.multiselect(
-            "Beside", list(own_first), format_func=lambda x: _name(trained[x]), key="beside", max_selections=7
+            "Compare with", list(own_first), format_func=lambda x: _name(trained[x]), key="beside", max_selections=7
         )
     _status(run)
     _curves(list(dict.fromkeys([run.id, *others])))
     with st.expander("Settings"):
         show("facts", {name: str(value) for name, value in run.config.items()})
     with st.card("Every run"):
-        widgets.table("runs", [_row(one) for one in every])
+        widgets.table("runs", [_row(one) for one in every], digits=4)
 
 
 def _status(run: Run) -> None:
@@ -83,14 +89,14 @@ def _curves(chosen: list[int]) -> None:
     with transaction() as session:
         points = curves(session, chosen)
     reported = {name: None for curve in points.values() for name in (curve[-1] if curve else ())}
-    names = [name for name in reported if name not in ("step", "validation_loss") and not name.startswith("best_")]
+    names = [name for name in reported if name not in ("step", "seconds") and not name.startswith(FOLDED_IN)]
     if not names:
         notice("info", "No curve yet. It starts at the first validation.")
         return
-    grid = st.grid(2, min_column_width=420)
+    grid = st.grid(3 if len(names) % 3 == 0 else 2, min_column_width=340)
     for name in sorted(names, key=lambda name: [*TITLES, name].index(name)):
         title = TITLES.get(name, name.replace("_", " ").capitalize())
-        with grid.card(title, caption="Dashed: on photos that it does not train on." if name == "loss" else None):
+        with grid.card(title, caption=CAPTIONS.get(name)):
             charts.plot(_lines(points, name), charts.axis("Step"), charts.axis("", nameGap=0), title, 260)
     widgets.csv_button("curves", [{"run": run} | point for run, curve in points.items() for point in curve])
 
@@ -126,7 +132,7 @@ def _row(run: Run) -> widgets.Row:
 
 def _searches(every: list[Run]) -> None:
     if not (searches := {run.id: run for run in every if run.kind == SEARCH}):
-        empty("No margin searches yet.", TUNE)
+        empty("No margin searches yet.", "phototrace tune margins PHOTOS")
         return
     search = widgets.choose("Search", searches, _name, "search")
     _status(search)
