@@ -1,6 +1,7 @@
 """Captioning images, each once: captions are stored by the image's hash and the captioner."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from phototrace.images import ImageFile, Photo, Skipped, check_header, load_photos
 from phototrace.images.encode import shrink, to_jpeg
@@ -8,9 +9,10 @@ from phototrace.images.load import UnreadableImageError
 from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.semantics.captioner import Captioner
+from phototrace.semantics.captioner import Captioner, open_captioner
 from phototrace.semantics.results import Described
 from phototrace_app.database import transaction
+from phototrace_app.models import find_model
 from phototrace_db import checks as stored
 
 NEW_AT_A_TIME = 8
@@ -19,6 +21,18 @@ PREVIEW_SIDE = 768
 
 Captioned = tuple[Described, bytes] | Skipped
 """Captions with the image's preview, or why there are none."""
+
+
+def captioner_name(name: str | None) -> str | None:
+    """What `--captioner` means: a hub name, a folder, a stored DenseCap's id, or with no name the user's default."""
+    if name is None or name == "shipped" or (name.startswith("densecap-") and not Path(name).is_dir()):
+        folder = find_model(name, "densecap")
+        return None if folder is None else str(folder)
+    return str(Path(name).resolve()) if Path(name).is_dir() else name
+
+
+def choose_captioner(name: str | None = None) -> Captioner:
+    return open_captioner(captioner_name(name))
 
 
 def describe(

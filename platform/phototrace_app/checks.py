@@ -6,10 +6,10 @@ from phototrace.errors import InputError, NotFoundError
 from phototrace.images import ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.reports.check_page import check_page
-from phototrace.semantics.captioner import Captioner, open_captioner
+from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.results import Check, CheckOptions, CheckSummary, Described
 from phototrace.semantics.rules import Entry, Kind, Rule
-from phototrace_app.captioning import describe
+from phototrace_app.captioning import choose_captioner, describe
 from phototrace_app.database import transaction
 from phototrace_app.judging import open_judge
 from phototrace_app.rules import add_entry
@@ -29,7 +29,7 @@ def check_images(
     """One result a file, in order, as soon as it is stored."""
     if not (files := find_images(sources)):
         raise InputError("there are no files to check")
-    captioner = captioner or open_captioner()
+    captioner = captioner or choose_captioner()
     check_options(options, captioner.id)
     return (result for batch in describe(files, captioner, progress) for result in _check(batch, options))
 

@@ -51,8 +51,7 @@ def evaluate_detection(
     for folder, files in zip((forged, genuine), groups, strict=True):
         if not files:
             raise InputError(f"{folder} holds no files")
-    if captioner and Path(captioner).is_dir():
-        captioner = str(Path(captioner).resolve())
+    captioner = captioning.captioner_name(captioner)
     captioner_id = opener(captioner).id
     check_options(options, captioner_id)
     results = _describe([*groups[0], *groups[1]], captioner_id, _Work(opener, captioner), workers, gpus, progress)

@@ -11,13 +11,13 @@ from phototrace.errors import InputError
 from phototrace.images import Skipped, find_images
 from phototrace.outputs import write_output
 from phototrace.progress import Progress, silent
-from phototrace.semantics.captioner import Captioner, open_captioner
+from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.entries import MAX_CAPTION_WORDS, MIN_RULE_WORDS, normal_entry
 from phototrace.semantics.results import Described
 from phototrace.semantics.rule_files import Read, read_entries, write_entries
 from phototrace.semantics.rules import DEFAULT_SET, Built, Entry, Kind
 from phototrace_app import settings
-from phototrace_app.captioning import describe_all
+from phototrace_app.captioning import choose_captioner, describe_all
 from phototrace_app.database import transaction
 from phototrace_app.rule_sets import check_name, open_for_change, reading
 from phototrace_db import rule_changes
@@ -47,7 +47,7 @@ def build_rules(
             "most of what a captioner says of a forgery is ordinary, and would become an abnormal rule; "
             f"caption what is wrong in each, in a CSV or text file or a {REGIONS_FILE}"
         )
-    captioner = captioner or open_captioner()
+    captioner = captioner or choose_captioner()
     results = describe_all(find_images(path), captioner, progress)
     photos = [one for one in results if isinstance(one, Described)]
     if not photos:

@@ -17,8 +17,11 @@ MAX_THINGS = 4000
 NEIGHBOURS = 20
 SPREAD = 0.1
 """A neighbour's weight falls by a factor of e for each such step down in similarity."""
-KIND_BONUS = 0.2
+KIND_BONUS = 0.4
+"""Being of the same kinds closes this share of the gap to full similarity."""
 PRIOR = 1.0
+TOLERANCE = 3
+"""Everyday pairs, such as a bottle in a kitchen, can be written down this many times less often than by chance."""
 CHUNK = 2000
 
 Embed = Callable[[Sequence[str]], NDArray]
@@ -29,12 +32,11 @@ Pair = tuple[str, str]
 class Company:
     seen: float
     expected: float
-    likeness: float
 
     @property
     def oddness(self) -> float:
-        """Zero where they meet as often as chance would have it, or too little is known; above zero if less often."""
-        return float(np.log((self.expected + PRIOR) / (self.seen + PRIOR)))
+        """Below zero for an ordinary pair, near zero where too little is known, and above zero for an odd one."""
+        return float(np.log((self.expected + PRIOR) / (TOLERANCE * self.seen + PRIOR)))
 
 
 class Associations:
@@ -52,32 +54,30 @@ class Associations:
 
     def company(self, pairs: Sequence[Pair]) -> list[Company]:
         if not self.things:
-            return [Company(0, 0, 0)] * len(pairs)
+            return [Company(0, 0)] * len(pairs)
         return [one for at in range(0, len(pairs), CHUNK) for one in self._company(pairs[at : at + CHUNK])]
 
     def _company(self, pairs: Sequence[Pair]) -> list[Company]:
         words, ends = np.unique(np.array(pairs), return_inverse=True)
         first, second = ends.reshape(-1, 2).T
-        vectors = self.embed(words.tolist()).astype(np.float32)
-        weights = self._weights(words.tolist(), vectors)
+        weights = self._weights(words.tolist())
         seen = ((weights @ self.counts) @ weights.T).toarray()[first, second]
         totals = weights @ self.totals
         expected = totals[first] * totals[second] / self.totals.sum()
-        likeness = (vectors[first] * vectors[second]).sum(axis=1)
-        return [Company(*values) for values in zip(seen.tolist(), expected.tolist(), likeness.tolist(), strict=True)]
+        return [Company(*values) for values in zip(seen.tolist(), expected.tolist(), strict=True)]
 
     def neighbours(self, word: str, count: int) -> list[str]:
         """The known things that count most for this word, starting with itself if it is known."""
         if not self.things:
             return []
-        weights = self._weights([word], self.embed([word]).astype(np.float32)).toarray()[0]
+        weights = self._weights([word]).toarray()[0]
         ranked = [self.things[n] for n in np.argsort(-weights * self.totals)[:count] if weights[n]]
         return list(dict.fromkeys([word] * (word in self.things) + ranked))[:count]
 
-    def _weights(self, words: Sequence[str], vectors: NDArray) -> sparse.csr_array:
+    def _weights(self, words: Sequence[str]) -> sparse.csr_array:
         """[words, things]"""
-        similarity = vectors @ self.vectors.T
-        similarity += (1 - similarity) * 2 * KIND_BONUS * (_kind_vectors(words) @ self.kinds.T)
+        similarity = self.embed(words).astype(np.float32) @ self.vectors.T
+        similarity += (1 - similarity) * KIND_BONUS * (_kind_vectors(words) @ self.kinds.T)
         kept = min(NEIGHBOURS, len(self.things))
         nearest = np.argpartition(-similarity, kept - 1, axis=1)[:, :kept]
         weights = np.exp((np.take_along_axis(similarity, nearest, axis=1) - 1) / SPREAD)

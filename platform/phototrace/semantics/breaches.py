@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from phototrace.semantics.kinds import members
+from phototrace.semantics.kinds import backdrops
 from phototrace.semantics.patterns import IN, WITH, Pattern, names_of
 from phototrace.semantics.scene import Scene, Statement
 
@@ -66,7 +66,7 @@ def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
 
 def _vote(statement: Statement, name: str, wrong: frozenset[str]) -> tuple[float, float, str] | None:
     """The vote, its weight and the place; None from a caption that names no place."""
-    backdrop = members()["<sky>"] | members()["<outer space>"]  # Anything can have the sky behind it.
+    backdrop = backdrops()
     phrases = [names for names in statement.places if names[0] not in backdrop and names[0] != name]
     seen = [(at, place) for at, names in enumerate(phrases) for place in names if place in wrong]
     if own := statement.places_of(name):

@@ -14,8 +14,15 @@ from phototrace.semantics.vocabulary import ADJECTIVE, BE, CONJUNCTION, MARK, NO
 MEASURES = word_set(
     "group herd flock pair couple bunch lot pile stack row line piece slice set pack number variety kind type "
     "collection body patch top front side back middle edge center bottom end corner part close-up closeup view shot "
-    "photo photograph picture image portrait scene"
+    "photo photograph picture image portrait scene artwork illustration rendering depiction"
 )
+# Words for the picture itself or its layout, which go with anything.
+FILLERS = MEASURES | word_set(
+    "background foreground place area left right distance frame camera setting backdrop focus color colour surface "
+    "object thing item one other day position location presence appearance shape size way landscape environment"
+)
+# In "a tiger cub" and "a cactus plant" the first noun is the thing.
+CLASSIFIERS = word_set("cub calf chick pup plant bird face head")
 SIDES = frozenset(("top", "front", "side"))
 _PHRASES = RegexpParser("NP: {<DET|NUM>*<ADV|ADJ|NOUN>*<NOUN>}")
 
@@ -43,6 +50,8 @@ def things_in(words: Sequence[Word]) -> list[Thing]:
         modifiers = [word.base for word in words[start : end - 1] if word.tag in (NOUN, ADJECTIVE)]
         if modifiers and kinds_of(compound := f"{modifiers[-1]} {head}"):
             head, modifiers = compound, modifiers[:-1]
+        elif modifiers and head in CLASSIFIERS and words[end - 2].tag == NOUN and kinds_of(modifiers[-1]):
+            head, modifiers = modifiers[-1], modifiers[:-1]
         things.append(Thing(head, tuple(modifiers), start, end))
     return things
 
@@ -77,7 +86,8 @@ def facts_in(words: Sequence[Word]) -> Iterator[Fact]:
         assert subject
         between = words[before.end : thing.start if thing else len(words)]
         tags = [word.tag for word in between]
-        if tags[:1] == [WHICH] or (tags[:1] == [VERB] and relation in ("with", "of")):
+        hangs_on = tags[:1] == [WHICH] or (tags[:1] == [VERB] and relation in ("with", "of"))
+        if hangs_on or subject.name in FILLERS:  # "The picture shows a dog on a bed" is about the dog.
             subject = before
         if own := relation_in(between):
             relation = own

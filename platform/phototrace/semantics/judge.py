@@ -107,13 +107,16 @@ def judge_by_weight(
 def _finding(scene: Scene, suspicion: Suspicion, calibration: Calibration, nearest: list[Rule]) -> Finding:
     region = scene.best_statement(suspicion.subject, suspicion.object).region
     rule = suspicion.pattern.rule if suspicion.pattern else None
+    explanation = f'breaks the abnormal rule "{rule.text}"' if rule else _why_unusual(suspicion)
+    if not any(suspicion.subject in one.real for one in scene.statements):
+        explanation += f"; only the detector saw the {suspicion.subject}"
     return Finding(
         box=scene.box_of(suspicion.subject, region.box),
         caption=region.caption,
         statement=" ".join(suspicion.parts),
         outline="|".join(suspicion.parts),
         reason="abnormal_rule" if rule else "unusual",
-        explanation=f'breaks the abnormal rule "{rule.text}"' if rule else _why_unusual(suspicion),
+        explanation=explanation,
         score=1 if suspicion.is_ruled_out else calibration.score(suspicion.weight),
         rule=rule,
         nearest=nearest,

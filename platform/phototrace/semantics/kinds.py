@@ -23,6 +23,11 @@ def is_kind(term: str) -> bool:
     return term.startswith("<")
 
 
+def backdrops() -> frozenset[str]:
+    """Anything can have the sky behind it, so a thing is in these only where a caption says so."""
+    return members()["<sky>"] | members()["<outer space>"]
+
+
 def kinds_of(name: str) -> frozenset[str]:
     return _by_member().get(name, frozenset())
 

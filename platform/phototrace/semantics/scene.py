@@ -6,18 +6,16 @@ from functools import cached_property
 
 from phototrace.images.box import Box
 from phototrace.semantics.captioner import Region
-from phototrace.semantics.facts import MEASURES, Fact, Thing, facts_in, things_in
+from phototrace.semantics.facts import FILLERS, Fact, Thing, facts_in, things_in
 from phototrace.semantics.kinds import kinds_of, members
 from phototrace.semantics.patterns import is_inside
 from phototrace.semantics.standardise import Word, tag_words
 from phototrace.semantics.vocabulary import VERB, word_set
 
-# Words for the picture itself or its layout, which go with anything.
-FILLERS = MEASURES | word_set(
-    "background foreground place area left right distance frame camera setting backdrop focus color colour surface "
-    "object thing item one other day position location presence appearance shape size way landscape environment"
-)
+HANDLING = word_set("ride drive hold carry lead walk pull push feed pet on")
 LABEL_WEIGHT = 0.5
+DISPUTED_WEIGHT = 0.3
+"""Of a caption that names something other than what the detector saw in its box."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,12 @@ class Statement:
         return {thing.name for thing in self.things if not self._is_likeness(thing)}
 
     @cached_property
+    def weight(self) -> float:
+        label = self.region.label
+        agreed = label is None or any(name in label or _related(name, label) for name in self.real)
+        return 1 if agreed else DISPUTED_WEIGHT
+
+    @cached_property
     def likenesses(self) -> set[str]:
         """As the lion is in "a statue of a lion", "a toy lion" and "a lion statue"."""
         before_head = {word for thing in self.things if _is("<likeness>", thing.name) for word in thing.modifiers}
@@ -60,9 +64,14 @@ class Statement:
         return [names for names in (*phrases, _places_in(loose)) if names]
 
     def places_of(self, name: str) -> list[str]:
-        """Where this caption says that the thing is."""
-        holders = [fact.object for fact in self.facts if fact.subject.name == name and is_inside(fact.relation)]
+        """Where this caption says that the thing is. A horse is where its rider is."""
+        party = {name} | {fact.subject.name for fact in self.facts if _handles(fact, name)}
+        holders = [fact.object for fact in self.facts if fact.subject.name in party and is_inside(fact.relation)]
         return _places_in(word for holder in holders if holder for word in (holder.name, *holder.modifiers))
+
+
+def _handles(fact: Fact, name: str) -> bool:
+    return fact.object is not None and fact.object.name == name and fact.relation.partition(" ")[0] in HANDLING
 
 
 def _is(kind: str, name: str) -> bool:
@@ -86,7 +95,9 @@ class Scene:
         if name not in self._support:
             alike = {other for other in self.names if other == name or _same_kinds(name, other)}
             votes = sum(
-                bool(alike & one.real) - (name in one.likenesses) + LABEL_WEIGHT * (one.region.label in alike)
+                one.weight * bool(alike & one.real)
+                - (name in one.likenesses)
+                + LABEL_WEIGHT * (one.region.label in alike)
                 for one in self.statements
             )
             self._support[name] = 1 - 0.5 ** max(0, votes * max(1, 3 / len(self.statements)))
@@ -95,9 +106,10 @@ class Scene:
     def best_statement(self, *names: str | None) -> Statement:
         """The caption that shows a finding about these things best."""
 
-        def fit(one: Statement) -> tuple[bool, int, bool]:
+        def fit(one: Statement) -> tuple[bool, bool, int]:
             said = one.real.union(*one.places)
-            return names[0] in said, sum(name in said for name in names), names[0] == one.region.label
+            labelled = names[0] not in said and names[0] == one.region.label
+            return names[0] in said, labelled, sum(name in said for name in names)
 
         return max(self.statements, key=fit)
 
@@ -105,6 +117,11 @@ class Scene:
         """The tightest box whose caption or label names the thing."""
         own = [one.region for one in self.statements if name in (one.region.label, *(t.name for t in one.things[:1]))]
         return min((region.box for region in own if region.box), key=lambda box: box.area, default=otherwise)
+
+
+def _related(first: str, second: str) -> bool:
+    """The detector knows few classes, so to it a tiger is a zebra or a cat."""
+    return not kinds_of(first).isdisjoint(kinds_of(second))
 
 
 def _same_kinds(first: str, second: str) -> bool:

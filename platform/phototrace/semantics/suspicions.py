@@ -1,11 +1,12 @@
 """Weighing what is odd in a scene, from both kinds of rule."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from phototrace.semantics.associations import Associations, Company, Pair
 from phototrace.semantics.breaches import AbnormalRules, Breach
-from phototrace.semantics.kinds import members
+from phototrace.semantics.kinds import backdrops, kinds_of, members
 from phototrace.semantics.patterns import Pattern
 from phototrace.semantics.scene import Scene
 
@@ -74,13 +75,18 @@ def _links(scene: Scene) -> dict[Pair, tuple[str, float]]:
     places = members()["<place>"]
     subjects = [one.things[0].name for one in scene.statements if one.things and one.things[0].name not in places]
     settings = [thing.name for one in scene.statements for thing in one.things if thing.name in places]
-    for pair in ((subject, setting) for subject in subjects for setting in settings):
+    for pair in ((subject, setting) for subject in subjects for setting in settings if setting not in backdrops()):
         links[pair] = "in", ACROSS_CAPTIONS * scene.support(pair[0]) * scene.support(pair[1])
     for fact in (fact for one in scene.statements for fact in one.facts):
-        if fact.object and fact.object.name != fact.subject.name:
+        if fact.object and not _interchangeable(fact.subject.name, fact.object.name):
             pair = fact.subject.name, fact.object.name
             links[pair] = fact.relation, scene.support(pair[0]) * scene.support(pair[1])
     return {pair: link for pair, link in links.items() if link[1]}
+
+
+def _interchangeable(first: str, second: str) -> bool:
+    """Writers pick one of "man" and "person", or of "hill" and "field". That such words seldom meet says nothing."""
+    return first == second or not {"<person>", "<place>"}.isdisjoint(kinds_of(first) & kinds_of(second))
 
 
 def _unusual(links: dict[Pair, tuple[str, float]], company: dict[Pair, Company]) -> Iterator[Suspicion]:
@@ -92,7 +98,10 @@ def _unusual(links: dict[Pair, tuple[str, float]], company: dict[Pair, Company])
 def _broken(scene: Scene, breaches: list[Breach], company: dict[Pair, Company]) -> Iterator[Suspicion]:
     for one in breaches:
         known = company[one.subject, one.object] if one.object else None
-        weight = scene.support(one.subject) * one.clarity * (BREACH_WEIGHT + (known.oddness if known else 0))
+        # A rule counts for less where the Normal Rules know its pair well, as they do a dog and the air.
+        oddness = known.oddness if known else 0
+        gravity = BREACH_WEIGHT * math.exp(min(0, oddness)) + max(0, oddness)
+        weight = scene.support(one.subject) * one.clarity * gravity
         yield Suspicion(one.subject, one.relation, one.object, weight, known, one.pattern)
 
 

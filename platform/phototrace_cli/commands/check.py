@@ -32,7 +32,7 @@ CaptionsOption = Annotated[
 ]
 SetOption = Annotated[str, typer.Option("--set", help="The rule set.")]
 CaptionerOption = Annotated[
-    str | None, typer.Option(help="A vision-language model's hub name or folder, or a trained DenseCap's folder.")
+    str | None, typer.Option(help="A vision-language model's hub name or folder, or a trained DenseCap's id or folder.")
 ]
 RateOption = Annotated[
     float, typer.Option("--false-alarms", callback=_rate, help="The share of genuine photos that may be flagged.")
@@ -58,9 +58,9 @@ def check(
     _one_input(paths, captions)
     from phototrace.outputs import write_output
     from phototrace.semantics.caption_files import read_captions
-    from phototrace.semantics.captioner import open_captioner
     from phototrace.semantics.results import Check, CheckOptions, result_line
     from phototrace_app import checks
+    from phototrace_app.captioning import choose_captioner
 
     options = CheckOptions(mode=mode.value, k=k, normal_only=nr_only, false_alarm_rate=false_alarms, rule_set=rule_set)
     results = []
@@ -68,7 +68,7 @@ def check(
         for result in (
             checks.check_captions(read_captions(captions), options)
             if captions
-            else checks.check_images(paths or [], options, open_captioner(captioner), progress)
+            else checks.check_images(paths or [], options, choose_captioner(captioner), progress)
         ):
             results.append(result)
             if not isinstance(result, Check):
@@ -123,13 +123,13 @@ def calibrate(
         return
     _one_input(paths, captions)
     from phototrace.semantics.caption_files import read_captions
-    from phototrace.semantics.captioner import open_captioner
+    from phototrace_app.captioning import choose_captioner
 
     if captions:
         count = judging.calibrate(plain(captions.name), read_captions(captions), rule_set)
     else:
         with progress_bars() as progress:
-            count, skipped = judging.calibrate_on_images(paths or [], open_captioner(captioner), rule_set, progress)
+            count, skipped = judging.calibrate_on_images(paths or [], choose_captioner(captioner), rule_set, progress)
         for one in skipped:
             warn(f"skipped {one.file}: {one.reason}")
     console.print(f"{rule_set} is calibrated on {count} genuine photos, for rates down to {1 / (count + 1):.2%}.")

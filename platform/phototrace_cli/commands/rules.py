@@ -37,12 +37,12 @@ def build(
     as_json: JsonOption = False,
 ) -> None:
     """Build rules from Visual Genome or COCO JSON, JSON lines, CSV, plain text or photos. Each is all or nothing."""
-    from phototrace.semantics.captioner import open_captioner
+    from phototrace_app.captioning import choose_captioner
     from phototrace_app.rule_building import build_rules
 
     for path in paths:
         with progress_bars() as progress:
-            built = build_rules(path, _kind(abnormal), rule_set, open_captioner(captioner), progress, credit)
+            built = build_rules(path, _kind(abnormal), rule_set, choose_captioner(captioner), progress, credit)
         _print_built(built, rule_set, as_json)
 
 

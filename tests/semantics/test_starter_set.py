@@ -1,0 +1,106 @@
+"""The default mode with the rules and the calibration that ship."""
+
+import json
+
+import pytest
+
+from phototrace.semantics import starter
+from phototrace.semantics.caption_files import described_by
+from phototrace.semantics.captioner import Region
+from phototrace.semantics.results import CheckOptions, Described
+from phototrace_app import rules
+from phototrace_app.checks import check_captions
+from phototrace_app.judging import pair_oddness
+
+
+@pytest.fixture(scope="module", autouse=True)
+def fresh_starter_set():
+    rules.delete_set("default")
+
+
+def check(*captions, **options):
+    [result] = check_captions([described_by("a.jpg", captions)], CheckOptions(**options))
+    return result
+
+
+def test_it_loads_on_first_use_with_its_credits():
+    sources = rules.list_sources()
+    assert sum(source.rules for source in sources) > 100_000
+    assert all("CC BY" in source.credit or "model-labelled" in source.name for source in sources)
+
+
+@pytest.mark.parametrize(
+    ("captions", "statement", "reason"),
+    [
+        (["a shark swimming through the desert"], "shark in desert", "abnormal_rule"),
+        (["a gazelle", "a gazelle looking up", "the background is a kitchen"], "gazelle in kitchen", "abnormal_rule"),
+        (["a person riding a bear"], "person ride bear", "abnormal_rule"),
+        (["a cow is flying"], "cow fly", "abnormal_rule"),
+        (["a giraffe sitting on a toilet"], "giraffe sit on toilet", "unusual"),
+    ],
+)
+def test_the_odd_is_flagged_with_its_reason(captions, statement, reason):
+    result = check(*captions)
+    first = result.findings[0]
+    assert result.flagged and result.score > 0.95
+    assert (first.statement, first.reason, first.rule is None) == (statement, reason, reason == "unusual")
+    assert first.nearest and all(rule.count for rule in first.nearest)
+
+
+@pytest.mark.parametrize(
+    "captions",
+    [
+        ["a gazelle grazing near a termite mound"],
+        ["a potter shaping a jug in her workshop"],
+        ["a cow in a field under a blue sky", "the background is a cloudy sky"],
+        ["a man riding a horse on a beach with the ocean behind him"],
+        ["a statue of a lion in a city street"],
+        ["a teddy bear on a bed"],
+    ],
+)
+def test_the_ordinary_passes_though_never_written_down(captions):
+    assert not check(*captions).flagged
+
+
+def test_regions_that_agree_score_higher_than_one_that_stands_alone():
+    scene = ["a kitchen with a stove", "a pot on a stove", "the background is a kitchen"]
+    scores = [check(*scene, *["a tiger", "a tiger lying down"][:count]).score for count in range(3)]
+    assert scores[0] < scores[1] < scores[2]
+
+
+def test_a_finding_says_when_only_the_detector_saw_it():
+    regions = [
+        Region(box=None, caption=caption, confidence=1, label=label)
+        for caption, label in (
+            ("a table in a kitchen", None),
+            ("the background is a kitchen", None),
+            ("a dog", "zebra"),
+        )
+    ]
+    [result] = check_captions([Described(file="a.jpg", regions=regions)])
+    assert result.findings[0].explanation.endswith("only the detector saw the zebra")
+
+
+def test_nr_only_leaves_out_the_abnormal_rules():
+    assert not check("a shark swimming through the desert", normal_only=True).flagged
+
+
+@pytest.mark.parametrize("rate", [0.05, 0.1])
+def test_the_calibrations_own_photos_are_flagged_at_no_more_than_the_rate(rate):
+    results = list(check_captions(starter.calibration_photos(), CheckOptions(false_alarm_rate=rate)))
+    assert 0 < sum(result.flagged for result in results) <= rate * len(results)
+
+
+def test_pair_oddness():
+    ordinary, odd = pair_oddness([("giraffes", "tree"), ("giraffe", "toilet")])
+    assert ordinary < 0 and odd > 1.5
+
+
+def test_the_command_prints_a_json_line_an_image(cli, tmp_path):
+    lines = [{"file": "a.jpg", "captions": ["a whale on a city street"]}, {"file": "b.jpg", "captions": []}]
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    done = cli("check", "--captions", tmp_path / "in.jsonl", "--json", "--report", tmp_path / "out.html")
+    odd, empty = map(json.loads, done.stdout.splitlines())
+    assert list(odd)[:4] == ["file", "score", "flagged", "findings"]
+    assert (odd["flagged"], empty["flagged"], empty["skipped"]) == (True, None, "no captions to judge")
+    assert "whale in street" in (tmp_path / "out.html").read_text()
