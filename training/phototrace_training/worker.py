@@ -40,6 +40,8 @@ class Worker:
         self._scaler = torch.GradScaler(self.device.type, enabled=self._half == torch.float16)
         self._parts: dict[str, Stateful] = {}
         self._began = time.monotonic()
+        if self._gpu:
+            torch.cuda.set_device(self.device)
         torch.set_num_threads(cpus)
         cv2.setNumThreads(1)
 

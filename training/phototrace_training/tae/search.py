@@ -34,7 +34,7 @@ from phototrace_training.tae.trials import Plan, Recorder, has_ended, run_trial
 
 FIRST_RUNG = 1 / 4
 RANDOM_TRIALS = 6
-NO_CORE = {"CPU": 0, "node:__internal_head__": 0.001}
+NO_CORE = tune.PlacementGroupFactory([{"node:__internal_head__": 0.001}])
 """A trial's own process only waits. Holding no core, it cannot starve its workers; on the head, it outlives them."""
 
 
@@ -135,5 +135,5 @@ def _tune_kept_in_its_place() -> Iterator[None]:
             logger.setLevel(logging.CRITICAL)
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT))
-        stack.enter_context(patch.dict(os.environ, TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1"))
+        stack.enter_context(patch.dict(os.environ, TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", RAY_AIR_NEW_OUTPUT="0"))
         yield

@@ -13,7 +13,7 @@ from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.integration.ray_train import TuneReportCallback
 
-from phototrace.progress import Progress
+from phototrace.progress import Progress, silent
 from phototrace_app.cluster import describe
 from phototrace_app.database import transaction
 from phototrace_app.runs import list_runs
@@ -66,6 +66,10 @@ class Recorder(tune.Callback):
     def __init__(self, search: int, plan: Plan, progress: Progress) -> None:
         self.search, self.plan, self.progress = search, plan, progress
         self._runs: dict[str, int] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks, and a progress display cannot be pickled."""
+        return vars(self) | {"progress": silent}
 
     def on_trial_start(self, iteration: int, trials: list[Trial], trial: Trial, **info: Any) -> None:
         plan, folder = self.plan, self.plan.folder(trial.config).path
