@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phototrace.errors import InputError
+from phototrace.progress import Progress
 from phototrace_cli.commands.check import CaptionerOption
 from phototrace_cli.commands.train import warn_skipped
 from phototrace_cli.groups import evaluate, synth, train
@@ -17,7 +18,6 @@ from phototrace_cli.training_options import ConfigFile, Cpus, Fresh, Gpus, Steps
 
 if TYPE_CHECKING:
     from phototrace.genome.reading import RegionSet
-    from phototrace.semantics.captioner import Captioner
     from phototrace_app.eval_densecap import DenseEvaluation
 
 Regions = Annotated[Path, typer.Argument(help="A folder in Visual Genome's layout.")]
@@ -85,13 +85,8 @@ def synth_regions(
     limit: Annotated[int | None, typer.Option(min=1, help="Label only the first photos, by name.")] = None,
 ) -> None:
     """Label photos with the pretrained captioner, to train a fast DenseCap on. A rerun captions only what is new."""
-    from phototrace.images import find_images
-    from phototrace.semantics.captioner import open_captioner
-    from phototrace_training.densecap.regions import label_photos
-
     with progress_bars() as progress:
-        files = find_images(photos)[:limit]
-        images, regions = label_photos(files, folder, open_captioner(captioner), progress, warn_skipped)
+        images, regions = _label(photos, folder, captioner, limit, progress)
     console.print(plain(f"Wrote {regions:,} model-labelled regions of {images:,} photos to {folder}"), soft_wrap=True)
 
 
@@ -110,15 +105,12 @@ def synth_forgeries(
     """Cut objects out of photos, paste them where the Normal Rules say that they do not belong, and caption them."""
     from phototrace.genome.layout import REGIONS_FILE
     from phototrace.genome.writing import check_new
-    from phototrace.images import find_images
-    from phototrace.semantics.captioner import open_captioner
     from phototrace_training.densecap.forgeries import make_forgeries
-    from phototrace_training.densecap.regions import label_photos
 
     check_new(folder)
     with progress_bars() as progress, tempfile.TemporaryDirectory() as labelled:
         if source.is_dir() and not (source / REGIONS_FILE).exists():
-            label_photos(find_images(source), Path(labelled), open_captioner(captioner), progress, warn_skipped)
+            _label(source, Path(labelled), captioner, None, progress)
             source = Path(labelled)
         regions = _open_set(source, images, splits, "train")
         make_forgeries(regions, folder, count, rule_set, oddness, seed, progress)
@@ -129,21 +121,20 @@ def synth_forgeries(
 @evaluate.command("densecap")
 def eval_model(
     regions: Regions,
-    model: Annotated[
-        str | None, typer.Option(help="A DenseCap's id or folder, or any captioner. Default: the default DenseCap.")
-    ] = None,
+    captioner: CaptionerOption = None,
     images: Images = None,
     splits: Splits = None,
     part: Annotated[str, typer.Option(help="The part of --splits to score.")] = "test",
     pictures: Annotated[Path | None, typer.Option(help="Draw the first images' regions into this folder.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure DenseCap's mAP, beside baselines that always give the most frequent caption."""
+    """Measure a captioner by DenseCap's mAP, beside baselines that always give the most frequent caption."""
+    from phototrace_app.captioning import choose_captioner
     from phototrace_app.eval_densecap import evaluate_captioner
 
     data = _open_set(regions, images, splits, part)
     with progress_bars() as progress:
-        evaluation = evaluate_captioner(data, _captioner(model), pictures, progress)
+        evaluation = evaluate_captioner(data, choose_captioner(captioner), pictures, progress)
     if as_json:
         print_json(evaluation.model_dump(mode="json"))
     else:
@@ -172,20 +163,23 @@ def _open_set(path: Path, images: list[Path] | None, splits: Path | None, part: 
     return RegionSet(path, images or (), read_split(splits, part) if splits else None)
 
 
-def _model_folder(name: str | None) -> Path:
+def _model_folder(name: str) -> Path:
     from phototrace.models.densecap import KIND
     from phototrace_app.models import find_model
 
     if (folder := find_model(name, KIND)) is None:
-        raise InputError("no DenseCap ships or is the default; name one that `phototrace models` lists, or its folder")
+        raise InputError("no DenseCap ships; name one that `phototrace models` lists, or its folder")
     return folder
 
 
-def _captioner(name: str | None) -> "Captioner":
-    from phototrace.semantics.captioner import open_captioner
+def _label(photos: Path, folder: Path, captioner: str | None, limit: int | None, progress: Progress) -> tuple[int, int]:
+    """The teacher is the pretrained captioner, even where the user's default is a DenseCap."""
+    from phototrace.images import find_images
+    from phototrace_app.captioning import choose_captioner
+    from phototrace_training.densecap.regions import label_photos
 
-    is_stored = name is None or not ("/" in name or Path(name).exists())
-    return open_captioner(str(_model_folder(name)) if is_stored else name)
+    files = find_images(photos)[:limit]
+    return label_photos(files, folder, choose_captioner(captioner or "shipped"), progress, warn_skipped)
 
 
 def _tell(message: str) -> None:

@@ -12,8 +12,8 @@ class DenseCapConfig(Config, frozen=True):
     network: Literal["small", "paper"] = "small"
     backbone_weights: Path | None = None
     """The backbone's safetensors file, in place of the model hub's."""
-    steps: int = Field(1500, ge=1)
-    batch: int = Field(4, ge=1)
+    steps: int = Field(2000, ge=1)
+    batch: int = Field(3, ge=1)
     """Images in a step, on each worker."""
     learning_rate: float = Field(2e-3, gt=0)
     weight_decay: float = Field(0.05, ge=0)
