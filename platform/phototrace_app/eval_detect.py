@@ -18,6 +18,7 @@ from phototrace.semantics.captioner import Captioner, open_captioner
 from phototrace.semantics.detection import VARIANTS, Detection, LabelledImage, ScoredImage, Variant
 from phototrace.semantics.results import CheckOptions, Described, Verdict
 from phototrace.semantics.rules import DEFAULT_SET
+from phototrace.semantics.similarity import word_model
 from phototrace_app import captioning
 from phototrace_app.checks import NO_CAPTIONS, check_options
 from phototrace_app.cluster import capacity, cluster, spread
@@ -138,7 +139,7 @@ def evaluate_described(
     if not described:
         raise InputError(f"no image could be judged; {results[0].file}: {getattr(results[0], 'reason', NO_CAPTIONS)}")
     with open_judge(options.rule_set) as judge:
-        key = _key(judge.row.stamp, dataset, options, len(forged), results)
+        key = _key(judge.row.stamp, word_model(), dataset, options, len(forged), results)
         if earlier := stored.find_detection(judge.rules.session, key):
             return earlier
         verdicts = iter(_verdicts(judge, described, options, progress))

@@ -56,6 +56,10 @@ def test_the_odd_is_flagged_with_its_reason(captions, statement, reason):
         ["a man riding a horse on a beach with the ocean behind him"],
         ["a statue of a lion in a city street"],
         ["a teddy bear on a bed"],
+        ["a dolphin jumping in the air"],
+        ["an orca swimming in the sea with mountains in the background"],
+        ["a flower in a field near the ocean"],
+        ["a fish on a plate in a city street"],
     ],
 )
 def test_the_ordinary_passes_though_never_written_down(captions):

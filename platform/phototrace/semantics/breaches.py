@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from phototrace.semantics.kinds import backdrops
+from phototrace.semantics.kinds import backdrops, members
 from phototrace.semantics.patterns import IN, WITH, Pattern, names_of
 from phototrace.semantics.scene import Scene, Statement
 
@@ -14,6 +14,8 @@ OUTRIGHT_WEIGHT = 1.5
 DOUBT = 0.5
 """Added to the votes' weight, so that one caption convinces less than three that agree."""
 SAME_PICTURE = 0.7
+KEPT_THERE = 0.1
+"""A zoo, a cage or a plate explains why a creature is out of its place."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,12 @@ def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
     strength, _, place = max(votes, default=(0, 0, ""))
     if strength:
         clarity = sum(vote * weight for vote, weight, _ in votes) / (DOUBT + sum(weight for _, weight, _ in votes))
-        yield Breach(pattern, name, "in", place, clarity)
+        kept = any(name in one.real and one.real & members()["<enclosure>"] for one in scene.statements)
+        yield Breach(pattern, name, "in", place, clarity * (KEPT_THERE if kept else 1))
+
+
+def _is_water(place: str) -> bool:
+    return place in members()["<water>"]
 
 
 def _vote(statement: Statement, name: str, wrong: frozenset[str]) -> tuple[float, float, str] | None:
@@ -72,7 +79,8 @@ def _vote(statement: Statement, name: str, wrong: frozenset[str]) -> tuple[float
     if own := statement.places_of(name):
         if outright := [place for place in own if place in wrong]:
             return SAID_OUTRIGHT, OUTRIGHT_WEIGHT, outright[0]
-        return (BEHIND_ITS_OWN_PLACE, OUTRIGHT_WEIGHT, seen[0][1]) if seen else (0, OUTRIGHT_WEIGHT, "")
+        behind = [place for _, place in seen if _is_water(place) == _is_water(own[0])]  # Coasts have both in view.
+        return (BEHIND_ITS_OWN_PLACE, OUTRIGHT_WEIGHT, behind[0]) if behind else (0, OUTRIGHT_WEIGHT, "")
     if seen:
         return ALSO_IN_VIEW if seen[0][0] else MAIN_PLACE, 1, seen[0][1]
     return (0, 1, "") if phrases and not wrong <= backdrop else None

@@ -9,7 +9,7 @@ from phototrace.semantics.captioner import Region
 from phototrace.semantics.results import Described
 from phototrace.tables import read_lines
 
-MAX_CAPTIONS = 1000
+MAX_CAPTIONS = 300
 MAX_LETTERS = 2000
 LINE = '{"file": "a.jpg", "captions": ["a dog on the grass"]}'
 

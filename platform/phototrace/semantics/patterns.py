@@ -8,6 +8,7 @@ from phototrace.semantics.vocabulary import word_set
 
 IN, WITH = "<in>", "<with>"
 INSIDE = word_set("in on at through across inside into within down atop amid among top")
+PASSING = word_set("front jump leap look stare")
 SAME_VERBS = {"soar": "fly", "hover": "float", "stroll": "walk", "devour": "eat", "consume": "eat", "chew": "eat"}
 
 
@@ -40,7 +41,8 @@ class Pattern:
 
 
 def is_inside(relation: str) -> bool:
-    return "front" not in relation and not INSIDE.isdisjoint(relation.split())
+    """Not so for "in front of" and "look at", and what jumps in the air comes down again."""
+    return PASSING.isdisjoint(words := relation.split()) and not INSIDE.isdisjoint(words)
 
 
 def names_of(term: str) -> frozenset[str]:
