@@ -33,7 +33,7 @@ def bind_services(
         return deployment.bind(store, module, at_once, captioner, config.captioner.model)
 
     return {
-        "embedding": _deployment(Embedding, "embedding", config.embedding, EMBEDDING_BATCH).bind(store),
+        "embedding": _deployment(Embedding, "embedding", config.embedding, 2 * EMBEDDING_BATCH).bind(store),
         "graph": workflows("graph", "phototrace_app.cases", at_once=1, ongoing=2),
         "search": workflows("search", "phototrace_app.search", at_once=1, ongoing=3),
         # Its requests mostly wait for the captioner, whose batches they must fill.
@@ -64,7 +64,7 @@ def _deployment(kind: type, name: str, config: ServiceConfig, ongoing: int) -> D
             logging_config={"enable_access_log": False},
             health_check_period_s=2,
             graceful_shutdown_wait_loop_s=0.5,
-            graceful_shutdown_timeout_s=120,
+            graceful_shutdown_timeout_s=3600,  # A replica that is no longer needed first finishes its job.
             max_constructor_retry_count=3,
         )
 

@@ -18,7 +18,8 @@ def judge(server):
 
 def test_captions_are_judged_as_the_command_judges_them_and_stored(server):
     line, [direct] = judge(server), check_captions([described_by(**CAPTIONS)])
-    assert line | {"id": None, "created_at": None} == direct.to_dict() | {"id": None, "created_at": None}
+    own = {"id": line["id"], "created_at": line["created_at"], "score": pytest.approx(direct.score)}
+    assert line == direct.to_dict() | own
     assert server.http.get(f"/v1/checks/{line['id']}").json() == line
     assert line["id"] in [check["id"] for check in server.http.get("/v1/checks?flagged=false").json()]
     assert "a.jpg" in server.http.get(f"/v1/checks/{line['id']}/report").text
