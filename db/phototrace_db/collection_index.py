@@ -13,7 +13,7 @@ from phototrace.search.sketch import POINT, Packed
 from phototrace_db.collection_tables import CollectionRow, ImageRow, PostingRow
 
 MAX_COLLECTIONS = 2 ** (63 - CODE_BITS) - 1
-MOST_ROWS_A_PROBE = 300
+MOST_ROWS_A_PROBE = 128
 NEAREST, BREADTH, MIN_COSINE = 8, 100, 0.9
 
 _LOOK_UP = text("""

@@ -32,13 +32,12 @@ def test_a_mirror_changes_a_keypoints_handedness_and_not_its_code(levels):
 
 
 @given(levels, st.integers(1, 10**8))
-def test_the_first_guess_is_the_keypoints_own_code_and_no_other_has_more_evidence(levels, images):
+def test_the_guess_with_most_evidence_is_the_keypoints_own_code(levels, images):
     table = table_of(levels)
     guesses = Guesses(table, MODEL, prefix_bits(images), 20)
     evidence = guesses.evidence(np.arange(20), guesses.probes.codes)
     assert (levels_of(table) == levels).all()
-    assert guesses.probes.codes[0] == postings(table, MODEL)[0][0]
-    assert evidence.max() == evidence[0]
+    assert evidence[guesses.probes.codes == postings(table, MODEL)[0][0]].max() == evidence.max()
 
 
 @given(st.integers(0, 16_000), st.integers(0, 16_000), st.integers(0, 127), st.integers(0, 255))

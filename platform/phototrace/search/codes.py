@@ -12,7 +12,8 @@ CODE_BITS = AXES - 1
 POSTED = 264
 """How many of an image's keypoints go into the index."""
 PREFIX_BITS = (16, 34)
-DOUBTFUL_BITS = 6
+DOUBTFUL_BITS = 8
+SHARPNESS = 0.95
 MOST_DIFFERING = 0.27
 """The share of the bits after the prefix that may differ."""
 
@@ -68,12 +69,16 @@ class Guesses:
     def __init__(self, table: np.ndarray, model: SearchModel, prefix: int, most: int) -> None:
         levels = levels_of(table)
         codes, left_handed = _codes(levels, model)
-        self._costs = 1.2 * np.abs(model.values(levels)) / model.noise  # The log odds against each sign changing.
+        self._costs = SHARPNESS * np.abs(model.values(levels)) / model.noise  # The log odds against each sign changing.
         mirror = _BIT_VALUES @ model.odd[:CODE_BITS]
         costs, flips = self._costs[:, [*range(prefix), CODE_BITS]], np.append(_BIT_VALUES[:prefix], mirror)
         doubtful = np.argsort(costs, axis=1)[:, :DOUBTFUL_BITS]
-        surprise = np.take_along_axis(costs, doubtful, 1) @ _SUBSETS.T + np.log1p(np.exp(-costs)).sum(1)[:, None]
-        self.points, subsets = np.divmod(np.argsort(surprise, axis=None)[:most], len(_SUBSETS))
+        surprise = (
+            np.take_along_axis(costs, doubtful, 1) @ np.float32(_SUBSETS.T) + np.log1p(np.exp(-costs)).sum(1)[:, None]
+        )
+        surprise += np.log(np.arange(len(table)) + len(table) / 8)[:, None]  # Strong keypoints are likelier posted.
+        likeliest = np.argpartition(surprise, min(most, surprise.size) - 1, axis=None)[:most]
+        self.points, subsets = np.divmod(likeliest, len(_SUBSETS))
         flipped, doubtful, codes = _SUBSETS[subsets], doubtful[self.points], codes[self.points]
         other_hand = ((doubtful == prefix) & flipped).any(1)
         self.left_handed = left_handed[self.points] ^ other_hand

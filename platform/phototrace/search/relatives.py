@@ -1,13 +1,14 @@
 """The search itself: shortlist, verify, and search again from whatever each find adds."""
 
 import heapq
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from phototrace.provenance.keypoints import Keypoints, similarities
+from phototrace.search.changes import ChangedAreas
 from phototrace.search.results import Relation
 from phototrace.search.shortlist import Candidate, Index, shortlist
 from phototrace.search.sketch import Sketch
@@ -15,8 +16,9 @@ from phototrace.search.verify import Verdict, verify, verify_whole
 
 STRONG_HITS = 3
 MOST_WEAK_TRIES = 2
-MIN_NEW_POINTS = 4
-READ_AT_ONCE = 6
+MIN_NEW_POINTS = 40
+MIN_CLOSER_POINTS = 6
+READ_AT_ONCE = 4
 SAME_POINT = 0.93
 MOST_REMEMBERED = 20
 MOST_PASSED_OVER = 300
@@ -30,14 +32,13 @@ class Depth:
     most_probes: int
     misses: int
     """Candidates that may prove unrelated before the rest are passed over."""
-    fewest_hits: int
 
 
-FIRST = Depth(probes_each=8, most_probes=6000, misses=10, fewest_hits=1)
-CLOSER = Depth(probes_each=32, most_probes=2500, misses=5, fewest_hits=1)
+FIRST = Depth(probes_each=8, most_probes=6000, misses=10)
+CLOSER = Depth(probes_each=48, most_probes=2600, misses=5)
 """For what may have been pasted in: few keypoints, and each counts."""
-QUICK = Depth(probes_each=5, most_probes=1500, misses=2, fewest_hits=2)
-CLOSER_LOOKS = 6
+QUICK = Depth(probes_each=4, most_probes=1200, misses=1)
+CLOSER_LOOKS = {"query": 3, "finds": 4}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,18 +56,16 @@ class Relative:
 
 def find_relatives(index: Index, query: Sketch, most: int) -> list[Relative]:
     """Best first. The search ends once it has `most`."""
-    search, points = _Search(index, most), query.keypoints.points
-    search.by_keypoints(query, np.arange(len(points)), FIRST)
+    search = _Search(index, most)
+    search.by_keypoints(query, np.arange(len(query.table)), FIRST)
     search.by_whole(query)
-    changed = [one.verdict.contradicts_ours(points) for one in search.found.values() if one.relation == "version"]
-    search.again(query, np.any(changed, 0), CLOSER)
-    looks = 0
+    if versions := [one.verdict for one in search.found.values() if one.relation == "version"]:
+        search.by_changes(query, [one.changed_in_ours(query.size) for one in versions], None)
     while search.leads and len(search.found) < most:
         lead = search.found[heapq.heappop(search.leads)[1]]
-        points = lead.sketch.keypoints.points
-        if lead.verdict.kind == "version" and looks < CLOSER_LOOKS:
-            looks += search.again(lead.sketch, lead.verdict.contradicts_theirs(points), CLOSER, lead)
-        search.again(lead.sketch, ~lead.verdict.holds_theirs(points), QUICK, lead)
+        search.by_news(lead)
+        if lead.verdict.kind == "version":
+            search.by_changes(lead.sketch, [lead.verdict.changed_in_theirs(lead.sketch.size)], lead)
     return sorted(search.found.values(), key=lambda one: (-one.score, one.image))
 
 
@@ -77,25 +76,33 @@ class _Search:
         self.leads: list[tuple[float, int]] = []
         self.tries: Counter[int] = Counter()
         self.sketches: dict[int, Sketch] = {}
-        self.searched: list[tuple[Depth, Keypoints]] = []
+        self.searched: deque[Keypoints] = deque(maxlen=MOST_REMEMBERED)
+        self.changes, self.looks_left = ChangedAreas(), dict(CLOSER_LOOKS)
 
-    def again(self, sketch: Sketch, wanted: np.ndarray, depth: Depth, via: Relative | None = None) -> bool:
-        """Search from the `wanted` keypoints, unless nearly all have been searched for in another version."""
-        chosen = np.flatnonzero(wanted)
-        for earlier, keypoints in self.searched[-MOST_REMEMBERED:]:
-            if earlier.probes_each >= depth.probes_each:
-                chosen = chosen[similarities(sketch.keypoints[chosen], keypoints).max(1) < SAME_POINT]
-        if len(chosen) < MIN_NEW_POINTS:
-            return False
-        self.searched.append((depth, sketch.keypoints[chosen]))
-        self.by_keypoints(sketch, chosen, depth, via)
-        return True
+    def by_news(self, lead: Relative) -> None:
+        """Search from what the lead shows and nothing searched for so far did."""
+        keypoints = lead.sketch.keypoints
+        chosen = np.flatnonzero(~lead.verdict.holds_theirs(keypoints.points))
+        for earlier in self.searched:
+            chosen = chosen[similarities(keypoints[chosen], earlier).max(1) < SAME_POINT]
+        if len(chosen) >= MIN_NEW_POINTS:
+            self.searched.append(keypoints[chosen])
+            self.by_keypoints(lead.sketch, chosen, QUICK, lead)
+
+    def by_changes(self, sketch: Sketch, changed: list[np.ndarray], via: Relative | None) -> None:
+        whose = "finds" if via else "query"
+        for mask in islice(self.changes.new(sketch.view, changed), self.looks_left[whose]):
+            if len((closer := sketch.closer(mask)).table) >= MIN_CLOSER_POINTS:
+                self.looks_left[whose] -= 1
+                self.by_keypoints(closer, np.arange(len(closer.table)), CLOSER, via)
 
     def by_keypoints(self, sketch: Sketch, chosen: np.ndarray, depth: Depth, via: Relative | None = None) -> None:
+        if len(self.found) >= self.most or not len(chosen):
+            return
         usable, misses = np.ones(len(sketch.table), bool), 0
 
         def promising(candidate: Candidate) -> bool:
-            needed = depth.fewest_hits if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
+            needed = 1 if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
             return np.count_nonzero(usable[candidate.points]) >= max(needed, len(candidate.points) / 2)
 
         probes = min(depth.most_probes, depth.probes_each * len(chosen))
@@ -134,7 +141,8 @@ class _Search:
         score, relation = (via.score, via.relation) if via else (1.0, "version")
         relation = _AFTER_PART[relation] if verdict.kind == "part" else relation
         self.found[image] = Relative(image, self.sketches[image], score * verdict.strength, relation, via, verdict)
-        heapq.heappush(self.leads, (-self.found[image].score, image))
+        if verdict.sure:
+            heapq.heappush(self.leads, (-self.found[image].score, image))
 
     def _read(self, images: list[int], like: Sketch) -> None:
         if unread := [image for image in images if image not in self.sketches]:

@@ -11,7 +11,7 @@ from phototrace.search.sketch import Packed, Sketch
 
 MOST_HITS_VOTING = 40
 SLACK_PIXELS = 4
-CHANCE_EVIDENCE = 10
+CHANCE_EVIDENCE = 7
 AGREEMENT_EVIDENCE = 3
 
 

@@ -1,7 +1,7 @@
 """What a collection keeps of an image: a small grey view, its keypoints, and one vector for the whole."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -23,6 +23,7 @@ class Effort:
 
 STORED = Effort(pixels=100_000, detected=640, kept=440)
 QUERY = Effort(pixels=220_000, detected=1400, kept=1200)
+CLOSER = Effort(pixels=50_000, detected=0, kept=140)
 LOAD_SIDE = 800
 MOST_ENLARGED = 1.5
 LONGEST_VIEW_SIDE = 4000
@@ -55,17 +56,23 @@ class Sketch:
     @classmethod
     def of(cls, pixels: Pixels, model: SearchModel, effort: Effort = STORED) -> "Sketch":
         view = view_of(pixels, effort)
-        found = find_keypoints(view, effort)
-        table, levels = np.zeros(len(found), POINT), model.levels(found)
-        table["x"], table["y"] = np.rint(np.maximum(found.points, 0) * PLACE_STEPS).T
-        table["size"] = np.clip(np.rint(np.log2(np.abs(found.frames)) * SIZE_STEPS), 0, 127)
-        table["angle"] = np.rint(np.angle(found.frames) / math.tau * ANGLE_STEPS) % ANGLE_STEPS
-        table["levels"] = levels[:, ::2] << 4 | levels[:, 1::2]
-        return cls(view, table, model)
+        return cls(view, _table(find_keypoints(view, effort), model), model)
 
     @classmethod
     def unpack(cls, packed: Packed, model: SearchModel) -> "Sketch":
         return cls(decode_view(packed.view), np.frombuffer(packed.points, POINT), model)
+
+    def closer(self, mask: np.ndarray) -> "Sketch":
+        """The same view with keypoints only under the mask, found afresh: faint and small ones too."""
+        x, y, width, height = cv2.boundingRect(mask)
+        zoom = min(MOST_ENLARGED, math.sqrt(CLOSER.pixels / (width * height)))
+        window = np.s_[y : y + height, x : x + width]
+        view, inside = (
+            cv2.resize(one[window], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC) for one in (self.view, mask)
+        )
+        found = keypoints.detect(view, CLOSER.detected, inside, MIN_CONTRAST / 2)[: CLOSER.kept]
+        found = replace(found, points=(found.points + 0.5) / zoom - 0.5 + (x, y), frames=found.frames / zoom)
+        return replace(self, table=_table(found, self.model))
 
     def pack(self) -> Packed:
         return Packed(encode_view(self.view), self.table.tobytes())
@@ -113,6 +120,15 @@ def find_keypoints(view: np.ndarray, effort: Effort) -> Keypoints:
     stronger_in_cell = np.tril(cells == cells[:, None], -1).sum(1)
     wait = (np.arange(len(found)) + 100) * (stronger_in_cell + 2)
     return found[np.argsort(wait, kind="stable")[: effort.kept]]
+
+
+def _table(found: Keypoints, model: SearchModel) -> np.ndarray:
+    table, levels = np.zeros(len(found), POINT), model.levels(found)
+    table["x"], table["y"] = np.rint(np.maximum(found.points, 0) * PLACE_STEPS).T
+    table["size"] = np.clip(np.rint(np.log2(np.abs(found.frames)) * SIZE_STEPS), 0, 127)
+    table["angle"] = np.rint(np.angle(found.frames) / math.tau * ANGLE_STEPS) % ANGLE_STEPS
+    table["levels"] = levels[:, ::2] << 4 | levels[:, 1::2]
+    return table
 
 
 def levels_of(table: np.ndarray) -> np.ndarray:

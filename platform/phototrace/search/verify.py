@@ -1,26 +1,26 @@
 """Deciding what a candidate really shares with the image that found it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from phototrace.provenance import keypoints
-from phototrace.provenance.geometry import inverse, is_plausible, project, resizing, zoom_of
+from phototrace.provenance.geometry import Homography, Size, inverse, is_plausible, project, resizing, zoom_of
 from phototrace.search.graphics import cues_of, shipped_judge
+from phototrace.search.guided import MIN_INLIERS, grow_match
 from phototrace.search.overlap import Overlap, sample
 from phototrace.search.parallax import widen
 from phototrace.search.sketch import Sketch
 
-MIN_INLIERS = 3
 MARGIN = 0.12
 """Keypoints are matched within this share of the view's side around the shortlist's hits."""
 VERSION_SHARE = 0.45
 VERSION_SPREAD = 0.6
 PLAIN_VERSION_SHARE = 0.65
 MIN_PART_PIXELS = 400
+SURE_INLIERS = 9
+"""With fewer, more is asked of the pixels, and a small match is reported but not searched from."""
 FEW_KEYPOINTS = 120
 WHOLE_CORRELATION = 0.88
 PARALLAX_SHARE = 0.2
@@ -44,6 +44,10 @@ class Verdict:
         return self.kind in ("version", "part")
 
     @property
+    def sure(self) -> bool:
+        return self.inliers >= SURE_INLIERS or np.count_nonzero(self.shared) >= 6 * MIN_PART_PIXELS
+
+    @property
     def strength(self) -> float:
         if self.kind == "version":
             return 0.75 + 0.24 * self.overlap.agreeing_share
@@ -52,17 +56,18 @@ class Verdict:
     def holds_ours(self, points: np.ndarray) -> np.ndarray:
         return sample(self.shared, self.overlap.from_ours, points)
 
-    def contradicts_ours(self, points: np.ndarray) -> np.ndarray:
-        return sample(self._changed, self.overlap.from_ours, points)
+    def changed_in_ours(self, size: Size) -> np.ndarray:
+        """A mask over our view."""
+        return self._changed(self.overlap.from_ours, size)
 
-    def contradicts_theirs(self, points: np.ndarray) -> np.ndarray:
-        return sample(self._changed, self.overlap.from_theirs, points)
+    def changed_in_theirs(self, size: Size) -> np.ndarray:
+        return self._changed(self.overlap.from_theirs, size)
 
-    @cached_property
-    def _changed(self) -> np.ndarray:
-        """Well inside an area where the two show different things."""
-        differing = (self.overlap.detailed & ~self.overlap.agreeing).view(np.uint8)
-        return cv2.blur(differing * 255, (15, 15)) > 180
+    def _changed(self, to_frame: Homography, size: Size) -> np.ndarray:
+        """Areas where the two show different things, and none where they agree."""
+        differing, agreeing = self.overlap.detailed & ~self.overlap.agreeing, self.overlap.agreeing
+        changed = cv2.blur(differing - 2 * agreeing.astype(np.float32), (19, 19)) > 0.6
+        return cv2.warpPerspective(changed.view(np.uint8), to_frame, size, flags=cv2.WARP_INVERSE_MAP)
 
     def holds_theirs(self, points: np.ndarray) -> np.ndarray:
         return sample(self.shared, self.overlap.from_theirs, points)
@@ -76,14 +81,15 @@ def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray)
     """Match our `usable` keypoints near those `around`, then compare the pixels. None if nothing is shared."""
     points, margin = ours.keypoints.points, MARGIN * max(ours.size)
     near = ((points > points[around].min(0) - margin) & (points < points[around].max(0) + margin)).all(1)
-    match = keypoints.match(theirs.keypoints, ours.keypoints[near & usable], MIN_INLIERS)
+    chosen = np.flatnonzero(near & usable)
+    match = grow_match(ours.keypoints[chosen], theirs.keypoints, np.isin(chosen, around))
     if match is None or not is_plausible(match.homography, theirs.size, ours.size):
         return None
     match, parallax = widen(ours, theirs, match)
     overlap = Overlap.of(ours.view, theirs.view, match.homography)
     region = overlap.region(match.target_points)
     held = int(sample(region, overlap.from_ours, match.target_points).sum())
-    if held < MIN_INLIERS or np.count_nonzero(region) < MIN_PART_PIXELS:
+    if held < MIN_INLIERS or np.count_nonzero(region) < MIN_PART_PIXELS * max(1, SURE_INLIERS / held):
         return None
     plainly_a_version = overlap.agreeing_share >= PLAIN_VERSION_SHARE and _covered_share(overlap, theirs) > 0.5
     if not plainly_a_version and not _is_photograph(overlap, region, theirs, held):
@@ -119,7 +125,7 @@ def _coarse_slopes(view: np.ndarray) -> list[np.ndarray]:
 
 def _is_photograph(overlap: Overlap, region: np.ndarray, theirs: Sketch, inliers: int) -> bool:
     odds = shipped_judge().odds_of_photograph(cues_of(overlap, region, theirs.size))
-    return bool(odds >= MIN_ODDS + 0.4 * max(0, 10 - inliers))
+    return bool(odds >= MIN_ODDS + 0.4 * max(0, SURE_INLIERS - inliers))
 
 
 def _covered_share(overlap: Overlap, theirs: Sketch) -> float:
