@@ -9,6 +9,8 @@ import streamlit as st
 from phototrace.reports.graph_scene import Arrow
 from phototrace_dashboards.text import ASSETS
 
+HEIGHT, TALL = 640, 860
+
 
 @cache
 def _component() -> Callable[..., Any]:
@@ -16,12 +18,14 @@ def _component() -> Callable[..., Any]:
     return st.components.v2.component("phototrace_graph", **parts)
 
 
-def graph_view(svg: str, key: str, arrows: Mapping[str, Arrow] | None = None, picked_as: str = "") -> None:
+def graph_view(
+    svg: str, key: str, arrows: Mapping[str, Arrow] | None = None, picked_as: str = "", height: int = HEIGHT
+) -> None:
     """`svg` must come from a template that escapes names. A click puts an arrow's name in the state `picked_as`."""
 
     def pick() -> None:
         st.session_state[picked_as] = st.session_state[key].pick
 
     lines = [{"name": name, "start": arrow.start, "end": arrow.end} for name, arrow in (arrows or {}).items()]
-    data = {"svg": svg, "lines": lines, "picked": st.session_state[picked_as] if arrows else None}
+    data = {"svg": svg, "height": height, "lines": lines, "picked": st.session_state[picked_as] if arrows else None}
     _component()(key=key, data=data, on_pick_change=pick)

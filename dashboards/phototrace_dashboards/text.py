@@ -57,16 +57,16 @@ def attempt() -> Iterator[None]:
         notice("bad", f"Error: {error}")
 
 
-def redraw(*lines: str, tone: Tone = "good") -> None:
-    """Draws the page afresh after a change, with these lines where it calls `news`."""
-    st.session_state["news"] = (tone, *lines)
+def redraw(*lines: str, tone: Tone = "good", place: str = "page") -> None:
+    """Draws the page afresh after a change, with these lines where it calls `news` for that place."""
+    st.session_state[f"news of {place}"] = (tone, *lines)
     st.rerun()
 
 
-def news() -> None:
+def news(place: str = "page") -> None:
     """Takes a place even with nothing to say, so that what follows keeps its own and is not built again."""
     with st.empty():
-        if told := st.session_state.pop("news", None):
+        if told := st.session_state.pop(f"news of {place}", None):
             notice(*told)
 
 

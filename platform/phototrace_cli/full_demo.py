@@ -16,10 +16,11 @@ from phototrace_training.tae.search import search_margins
 from phototrace_training.tae.space import Search
 from phototrace_training.tae.train import Job, train_tae
 
-CASES, CASE_SIZE, TRIALS = 5, 10, 3
+CASES, CASE_SIZE = 5, 10
 METHODS = ("orb", "sift", "tae", "auto")
-TRAINING = TaeConfig(steps=60, batch=32, negatives=16, validate_every=6, validation_quadruplets=256)
-TRIAL = TRAINING.model_copy(update={"steps": 20, "validate_every": 5})
+TRAINING = TaeConfig(steps=40, batch=32, negatives=16, learning_rate=3, validate_every=5, validation_quadruplets=256)
+TRIAL = TRAINING.model_copy(update={"steps": 20})
+SEARCH = Search(trials=3, learning_rates=(0.3, 10))
 
 Step = Callable[[Path, Progress], str]
 
@@ -64,8 +65,8 @@ def _train(folder: Path, progress: Progress) -> str:
 
 
 def _tune(folder: Path, progress: Progress) -> str:
-    search = search_margins(folder / "photos", TRIAL, Search(trials=TRIALS), Job(progress=progress))
-    return f"The best of search {search.id}'s {TRIALS} trials is run {search.metrics['best_trial']}."
+    search = search_margins(folder / "photos", TRIAL, SEARCH, Job(progress=progress))
+    return f"The best of search {search.id}'s {SEARCH.trials} trials is run {search.metrics['best_trial']}."
 
 
 def _detect(folder: Path, progress: Progress) -> str:

@@ -51,9 +51,9 @@ def test_rules_are_added_found_in_conflict_and_removed(tab):
     new.fill("**red**")
     tab.press("Add rule")
     tab.sees("Error: a normal rule has at most")
-    new.fill("a wombat is riding the tram")
+    new.fill("a wombat on the tram")
     tab.press("Add rule")
-    tab.sees("Added the normal rule “wombat ride tram”")
+    tab.sees("Added the normal rule “wombat on tram”")
     tab.page.get_by_test_id("stForm").get_by_text("Abnormal (AR)").click()
     new.fill("a man is wearing a shirt")
     tab.press("Add rule")
@@ -74,4 +74,4 @@ def test_rules_are_added_found_in_conflict_and_removed(tab):
     tab.tick(0)
     tab.press("Remove 1 rule")
     tab.sees("No rule has all of these words")
-    assert [match[1:] for match in rules.look_up(["a wombat rides a tram"])] == [(0, 0)]
+    assert [match[1:] for match in rules.look_up(["a wombat on a tram"])] == [(0, 0)]

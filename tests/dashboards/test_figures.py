@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from phototrace.evaluation.comparison import difference
 from phototrace.evaluation.results import CaseDetail, JudgedLink, JudgedNode
-from phototrace.reports.judged_drawing import judged_svg
+from phototrace.reports.judged_drawing import COLOURS, judged_svg
 from phototrace.semantics.detection import ScoredImage, auc
 from phototrace.semantics.thresholds import cut_at, own_threshold, roc_curve
 
@@ -52,9 +52,9 @@ def test_two_runs_are_compared_case_by_case():
 
 
 @given(st.dictionaries(st.tuples(st.integers(0, 6), st.integers(0, 6)).filter(lambda x: x[0] < x[1]), VERDICTS))
-def test_every_wrong_link_of_a_judged_case_is_named_even_without_its_images(verdicts):
+def test_every_link_of_a_judged_case_has_its_colour_even_without_its_images(verdicts):
     nodes = [JudgedNode(file=f"<{at}>", path="/gone", verdict="right") for at in range(7)]
     links = [JudgedLink(source=f"<{a}>", target=f"<{b}>", verdict=verdict) for (a, b), verdict in verdicts.items()]
     drawing = ElementTree.fromstring(judged_svg(CaseDetail(nodes=nodes, links=links)))
-    words = [text.text for text in drawing.iterfind("{*}g/{*}text")]
-    assert sorted(words) == sorted(verdict for verdict in verdicts.values() if verdict != "right")
+    strokes = [one.get("stroke") for tag in ("line", "path") for one in drawing.iterfind(f".//{{*}}{tag}")]
+    assert sorted(strokes) == sorted(COLOURS[verdict] for verdict in verdicts.values())

@@ -8,6 +8,7 @@ from phototrace.evaluation.cases import read_cases
 from phototrace.evaluation.measure import Method, measure
 from phototrace.images import ImageFile
 from phototrace.models.folder import WEIGHTS, write_model
+from phototrace.reports.judged_drawing import COLOURS
 from phototrace.semantics.results import CheckOptions
 from phototrace_app import models, rules
 from phototrace_app.captioning import describe_all
@@ -63,8 +64,8 @@ def test_provenance_results(tab, tmp_path):
     tab.switch("Compare two runs")
     tab.sees("one case has no interval")
     tab.switch("Worst cases")
-    expect(tab.page.locator(".view").get_by_text("missed")).to_have_count(3)
-    expect(tab.page.locator(".view").get_by_text("false")).to_have_count(1)
+    expect(tab.page.locator(f".view line[stroke='{COLOURS['missed']}']")).to_have_count(2)
+    expect(tab.page.locator(f".view path[stroke='{COLOURS['false']}']")).to_have_count(1)
     tab.switch("The paper's figures")
     tab.sees("A reference on other data")
 

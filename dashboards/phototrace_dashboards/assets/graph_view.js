@@ -1,18 +1,24 @@
-const LEAST_READABLE = 0.6;
-const PADDING = { x: 16, y: 52 };
+const LEAST_AT_FIRST = 0.35;
+const PADDING = 17;
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const view = parentElement.querySelector(".view");
+  view.style.setProperty("--room", `${data.height}px`);
   if (view.drawn !== data.svg) {
+    if (!view.drawn) wire(view, parentElement.querySelectorAll("button"));
     view.innerHTML = view.drawn = data.svg;
     view.firstElementChild.append(...data.lines.map((line) => target(line, setTriggerValue)));
-    zoom(view, view.scale ?? Math.max(LEAST_READABLE, fitting(view)));
-    if (!view.wired) wire(view, parentElement.querySelectorAll("button"));
+    settle(view);
   }
   for (const link of view.querySelectorAll(".link")) {
     link.ariaPressed = link.ariaLabel === data.picked;
     if (link.ariaLabel === data.picked) reveal(view, link);
   }
+}
+
+// The drawing follows its frame until the user zooms.
+function settle(view) {
+  zoom(view, view.chosen ?? Math.max(LEAST_AT_FIRST, fitting(view)));
 }
 
 function target({ name, start, end }, setTriggerValue) {
@@ -27,7 +33,7 @@ function target({ name, start, end }, setTriggerValue) {
 function fitting(view) {
   const { width, height } = view.firstElementChild.viewBox.baseVal;
   const room = document.fullscreenElement ? view.clientHeight : parseFloat(getComputedStyle(view).maxHeight);
-  return Math.min(1, (view.offsetWidth - PADDING.x) / width, (room - PADDING.y - 1) / height);
+  return Math.min(1, (view.offsetWidth - PADDING) / width, (room - PADDING) / height);
 }
 
 // Keeps what is in the middle there.
@@ -38,6 +44,7 @@ function zoom(view, scale) {
   view.scale = Math.min(4, Math.max(0.02, scale));
   svg.style.width = `${svg.viewBox.baseVal.width * view.scale}px`;
   view.scrollTo(across * view.scrollWidth - view.clientWidth / 2, down * view.scrollHeight - view.clientHeight / 2);
+  return view.scale;
 }
 
 // Scrolls the drawing alone, and leaves the page where it is.
@@ -51,13 +58,13 @@ function reveal(view, link) {
 function wire(view, buttons) {
   const frame = view.parentElement;
   const actions = {
-    fit: () => zoom(view, fitting(view)),
+    fit: () => (view.chosen = zoom(view, fitting(view))),
     screen: () => (document.fullscreenElement ? document.exitFullscreen() : frame.requestFullscreen()),
   };
   for (const button of buttons) {
-    button.onclick = actions[button.dataset.zoom] ?? (() => zoom(view, view.scale * button.dataset.zoom));
+    button.onclick = actions[button.dataset.zoom] ?? (() => (view.chosen = zoom(view, view.scale * button.dataset.zoom)));
   }
-  frame.onfullscreenchange = actions.fit;
+  frame.onfullscreenchange = () => ((view.chosen = undefined), settle(view));
+  new ResizeObserver(() => requestAnimationFrame(() => settle(view))).observe(frame);
   view.onpointermove = (event) => event.buttons === 1 && view.scrollBy(-event.movementX, -event.movementY);
-  view.wired = true;
 }

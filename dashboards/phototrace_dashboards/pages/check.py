@@ -5,6 +5,7 @@ from functools import lru_cache
 import streamlit as st
 
 from phototrace.images import ImageFile, Skipped
+from phototrace.images.encode import png_uri
 from phototrace.reports.caption_picture import caption_svg
 from phototrace.reports.link_views import VIEW_SIDE
 from phototrace.semantics.captioner import open_captioner
@@ -28,13 +29,12 @@ def draw() -> None:
     new, stored = st.columns(2, gap="large")
     with new:
         _new_check()
+    news()
     if not checks.list_checks(limit=1):
-        news()
         empty("No checks yet. Drop in an image.", "phototrace check IMAGE...")
         return
     with stored:
         listed, check = _stored_check()
-    news()
     if check:
         _check(check)
     if listed:
@@ -88,8 +88,9 @@ def _forget_choice() -> None:
 
 def _check(check: Check) -> None:
     left, right = st.columns([3, 2])
-    with left, st.card("Image", caption="Red: a finding. Blue: other captions, which a model wrote and can be wrong."):
-        _picture(check)
+    card = left.card("Image", caption="Red: a finding. Blue: other captions, which a model wrote and can be wrong.")
+    with card:
+        _picture(check, card.header_extras.toggle("Boxes", True))
     with right, st.card("Findings", caption=CAVEAT):
         show("verdict", check)
         for index in range(len(check.findings)):
@@ -101,16 +102,20 @@ def _check(check: Check) -> None:
         widgets.table(f"check-{check.id}-captions", rows, digits=2)
 
 
-def _picture(check: Check) -> None:
+def _picture(check: Check, boxes: bool) -> None:
     upload = st.session_state.get("uploaded", {}).get(check.sha256)
     if not (photo := checked_photo(check.sha256, VIEW_SIDE, upload) if check.sha256 else None):
         show("soft", "These captions came as text, without their image.")
         return
     width = max(1, min(PICTURE_WIDTH, PICTURE_HEIGHT * photo.width // photo.height))
     with st.container(horizontal_alignment="center"):
-        st.image(caption_svg(check, photo.pixels), width=width, alt=f"{check.file} with its captions")
+        picture = caption_svg(check, photo.pixels) if boxes else png_uri(photo.pixels)
+        st.image(picture, width=width, alt=f"{check.file} with its captions")
     is_preview = photo.sha256 != check.sha256
-    if notes := [*check.notes, *["this is the stored preview; drop the file in to see its own pixels"] * is_preview]:
+    if notes := [
+        *check.notes,
+        *["this is the stored JPEG preview; drop the file in to see its own pixels"] * is_preview,
+    ]:
         show("soft", f"Note: {'; '.join(notes)}.")
 
 

@@ -107,6 +107,7 @@ def _bars(detection: Detection, name: str) -> None:
     series = [
         {
             "type": "bar",
+            "barMinHeight": 2,
             "name": f"{MODES[mode]}, {RULES[only]}",
             "data": [values.get(Variant(mode=mode, k=k, normal_only=only)) for k in (*KS, None)],
             "color": (charts.BLUE if mode == "default" else charts.ORANGE) + "70" * only,

@@ -12,11 +12,12 @@ from phototrace.reports.graph_words import CAVEAT, conclusion
 from phototrace_app import cases
 from phototrace_app.cases import Case
 from phototrace_dashboards import pictures, widgets
-from phototrace_dashboards.graph_view import graph_view
+from phototrace_dashboards.graph_view import HEIGHT, TALL, graph_view
 from phototrace_dashboards.pages import investigate_link
 from phototrace_dashboards.text import attempt, counted, empty, news, notice, progress_bar, redraw, show, when
 
 CASES_LISTED = 2000
+FITS_BESIDE_LINK = 1400
 NEEDS_OWN_WEIGHTS = "alexnet"
 LEGEND = {
     "made from": f"2px solid {graph_scene.COLOURS['edit']}",
@@ -31,8 +32,8 @@ def draw() -> None:
     new, stored = st.columns(2, gap="large")
     with new:
         _new_case()
+    news()
     if not (listed := cases.list_cases(CASES_LISTED)):
-        news()
         empty("No cases yet. Drop in two or more versions of a photo.", "phototrace graph FOLDER")
         return
     with stored:
@@ -54,7 +55,8 @@ def _new_case() -> None:
             case = cases.analyse(files, method, name, progress)
             st.query_params["case"] = str(case.id)
             widgets.clear_uploads()
-            redraw(f"Stored as case {case.id}, with a copy of each image.")
+            skipped = f" {counted(len(case.graph.skipped), 'file')} could not be used." * bool(case.graph.skipped)
+            redraw(f"Stored as case {case.id}, with a copy of each image.{skipped}", tone="warn" if skipped else "good")
 
 
 def _case_actions(case: Case) -> None:
@@ -75,10 +77,13 @@ def _case(case: Case) -> None:
     investigate_link.settle_choice(links, picked_as)
     with st.container(border=True):
         show("conclusion", conclusion(graph), CAVEAT)
-    left, right = st.columns([3, 2])
-    with left, st.card("Graph", caption="Click a link to see its evidence." if links else None):
-        arrows = dict(zip(links, graph_scene.scene_of(graph).arrows, strict=True))
-        graph_view(pictures.drawing(graph), f"graph-{case.id}", arrows, picked_as)
+    scene = graph_scene.scene_of(graph)
+    large = max(scene.width, scene.height) > FITS_BESIDE_LINK
+    left, right = (st.container(), st.container()) if large else st.columns([3, 2])
+    hint = "Click a link to see its evidence" + (" below." if large else ".")
+    with left, st.card("Graph", caption=hint if links else None):
+        arrows = dict(zip(links, scene.arrows, strict=True))
+        graph_view(pictures.drawing(graph), f"graph-{case.id}", arrows, picked_as, TALL if large else HEIGHT)
         if graph.directed:
             show("legend", LEGEND)
     with right, st.card("Link"):

@@ -7,6 +7,7 @@ import streamlit as st
 
 from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.provenance.links import SURE
 from phototrace.reports.decision_words import changes, decision_words
 from phototrace.reports.graph_words import link_summary
 from phototrace.reports.link_views import GAIN, VIEW_SIDE
@@ -16,7 +17,7 @@ from phototrace_app.evidence import stored_file
 from phototrace_dashboards import pictures, widgets
 from phototrace_dashboards.text import attempt, news, redraw, show
 
-LARGE_SIDE = 3072
+LARGE_SIDE = 2048
 
 
 def settle_choice(links: Mapping[str, Link], picked_as: str) -> None:
@@ -32,10 +33,16 @@ def draw(case: Case, links: Mapping[str, Link], picked_as: str) -> None:
     if link is None:
         show("soft", "This graph has no links.")
     else:
-        show("link", link, link_summary(link), case.graph.nodes[link.target].file)
+        show(
+            "link",
+            link,
+            link_summary(link),
+            link.uncertain or link.confidence < SURE,
+            case.graph.nodes[link.target].file,
+        )
         if case.graph.evidence and link.kind != "copy":
             _decide(case, link)
-    news()
+    news("link")
     if link:
         _evidence(case.graph, link)
     if case.decisions:
@@ -56,7 +63,7 @@ def _decide(case: Case, link: Link) -> None:
             with attempt():
                 decided = cases.decide(case.id, decision)
                 st.session_state["decided on"] = decision.target
-                redraw("The decision is kept, and the graph was solved again.", *changes(case.graph, decided.graph))
+                redraw("Kept, and the graph was solved again.", *changes(case.graph, decided.graph), place="link")
 
 
 def _decisions(case: Case) -> None:
@@ -64,11 +71,11 @@ def _decisions(case: Case) -> None:
     if st.button("Undo the last", f"undo {case.id} {len(case.decisions)}", icon=":material/undo:", type="tertiary"):
         undone = cases.undo_decision(case.id)
         st.session_state["decided on"] = case.decisions[-1].target
-        redraw("The decision was taken back.", *changes(case.graph, undone.graph))
+        redraw("The decision was taken back.", *changes(case.graph, undone.graph), place="link")
 
 
 def _evidence(graph: ProvenanceGraph, link: Link) -> None:
-    grid = st.grid(2, min_column_width=160)
+    grid = st.grid(4, min_column_width=200, key="evidence")
     for title, (picture, words) in _views(graph, link, VIEW_SIDE).items():
         with grid.container(gap="xsmall"):
             st.image(picture, width="stretch", alt=title)

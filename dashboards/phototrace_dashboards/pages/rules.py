@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from phototrace.semantics.rules import DEFAULT_SET, Conflict, Kind, Rule, RuleSet
 from phototrace_app import rules
@@ -36,7 +37,7 @@ def draw() -> None:
 def _add(rule_set: RuleSet) -> None:
     with st.form("add a rule"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            words = st.text_input("New rule", placeholder="a shark is swimming in the desert")
+            words = st.text_input("New rule", placeholder="A short caption: what is where, or what does what")
             kind = widgets.switch("Kind", KINDS, "new kind")
             asked = st.form_submit_button("Add rule", type="primary", icon=":material/add:")
         if asked:
@@ -64,21 +65,30 @@ def _search(rule_set: RuleSet) -> None:
     if not (found := _found(rule_set, query, kind)):
         notice("info", "No rule has all of these words.")
         return
-    more = " The most frequent are listed; more words narrow it." * (len(found) == RULES_LISTED)
-    show("soft", f"{counted(len(found), 'rule')}.{more} Tick rules to remove them.")
+    listed = f"The {RULES_LISTED} most frequent rules" if len(found) == RULES_LISTED else counted(len(found), "rule")
+    bar = _bar(f"{listed}. Tick rules to remove them.")
     rows = [{"Rule": x.text, "Kind": x.kind, "Count": x.count, "Sources": ", ".join(x.sources)} for x in found]
     chosen = [found[at] for at in widgets.table("rules", rows, f"rules {hash((rule_set, query, kind))}")]
-    _remove(rule_set, chosen, "")
+    with bar:
+        _remove(rule_set, chosen, "rule")
 
 
-def _remove(rule_set: RuleSet, chosen: Sequence[Rule], kind: str) -> None:
+def _bar(words: str) -> DeltaGenerator:
+    """Above a table, with room for the buttons that act on its ticked rows."""
+    bar = st.container(horizontal=True, vertical_alignment="center")
+    with bar:
+        show("soft", words)
+    return bar
+
+
+def _remove(rule_set: RuleSet, chosen: Sequence[Rule], noun: str) -> None:
     distinct = list({(rule.text, rule.kind): None for rule in chosen})
-    label = f"Remove {counted(len(distinct), f'{kind} rule'.strip())}"
-    if distinct and st.button(label, f"remove {kind} {hash((rule_set, *distinct))}", icon=":material/delete:"):
+    label = f"Remove {counted(len(distinct), noun) if distinct else noun}"
+    if st.button(label, f"remove {noun} {hash((rule_set, *distinct))}", icon=":material/delete:", disabled=not chosen):
         with attempt():
-            for text, own_kind in distinct:
-                rules.remove_rule(text, own_kind, rule_set.name)
-            redraw(*(f"Removed the {own_kind} rule “{text}”." for text, own_kind in distinct))
+            for text, kind in distinct:
+                rules.remove_rule(text, kind, rule_set.name)
+            redraw(*(f"Removed the {kind} rule “{text}”." for text, kind in distinct))
 
 
 def _conflicts(rule_set: RuleSet) -> None:
@@ -87,16 +97,16 @@ def _conflicts(rule_set: RuleSet) -> None:
         return
     at_least = "At least " * (len(found) == CONFLICTS_LISTED)
     summary = f"{at_least}{counted(len(found), 'conflict')}: a normal rule says what an abnormal rule forbids."
-    show("soft", f"{summary} Tick conflicts to remove either side.")
+    bar = _bar(f"{summary} Tick conflicts to remove either side.")
     rows = [
         {"Abnormal rule": x.abnormal.text, "Normal rule": x.normal.text, "Count": x.normal.count}
         | {"Abnormal rule from": ", ".join(x.abnormal.sources), "Normal rule from": ", ".join(x.normal.sources)}
         for x in found
     ]
     chosen = [found[at] for at in widgets.table("conflicts", rows, f"conflicts {hash(rule_set)}")]
-    with st.container(horizontal=True):
+    with bar:
         for kind in KINDS:
-            _remove(rule_set, [getattr(one, kind) for one in chosen], kind)
+            _remove(rule_set, [getattr(one, kind) for one in chosen], f"{kind} rule")
 
 
 def _sources(rule_set: RuleSet) -> None:

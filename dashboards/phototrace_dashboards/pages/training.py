@@ -162,6 +162,8 @@ def _parallel(search: Run, trials: Sequence[Run], measure: str) -> None:
     searched = [*MARGINS, *["learning_rate"] * bool(search.config.get("learning_rates"))]
     span = {"min": search.config.get("low"), "max": search.config.get("high")}
     axes = [{"name": name} | span if name in MARGINS else {"name": TITLES[name], "type": "log"} for name in searched]
+    scores = [one.metrics[f"best_{measure}"] for one in trials]
+    reach = {"min": max(0, round(min(scores) - 0.01, 2)), "max": min(1, round(max(scores) + 0.01, 2))}
     groups: dict[str, list[list[float]]] = {"Stopped early": [], "Other trials": [], "Best trial": []}
     for one in trials:
         group = "Stopped early" if one.status in ("stopped", "failed") else "Other trials"
@@ -173,7 +175,7 @@ def _parallel(search: Run, trials: Sequence[Run], measure: str) -> None:
         {"color": charts.ORANGE, "width": 4, "opacity": 1},
     )
     options = {
-        "parallelAxis": [one | {"dim": at} for at, one in enumerate([*axes, {"name": TITLES[measure], "scale": True}])],
+        "parallelAxis": [one | {"dim": at} for at, one in enumerate([*axes, {"name": TITLES[measure]} | reach])],
         "parallel": {"left": 30, "right": 70, "top": 70, "bottom": 16},
         "legend": {"top": 0, "left": 0},
         "series": [

@@ -8,7 +8,7 @@ from phototrace.images.encode import png_uri
 from phototrace.reports.page import render_page
 from phototrace.semantics.results import Check
 
-LETTERS_ACROSS = 80
+LETTERS_ACROSS, LETTERS_DOWN = 58, 40
 LINE_HEIGHT = 1.5
 
 
@@ -24,11 +24,14 @@ class Label:
 def caption_svg(check: Check, pixels: Pixels) -> str:
     """The boxes lie over the picture, which is left as it is."""
     assert check.width and check.height
-    letter = max(check.width, check.height) / LETTERS_ACROSS * 2
+    letter = max(check.width / LETTERS_ACROSS, check.height / LETTERS_DOWN)
     labels: list[Label] = []
     for box, (words, finding) in _words_by_box(check).items():
-        words = textwrap.shorten("".join(filter(str.isprintable, words)), max(12, int(check.width / letter * 1.7)))
-        x, y = max(0.0, min(box.x, check.width - letter * (0.6 * len(words) + 1))), float(box.y)
+        words = textwrap.shorten("".join(filter(str.isprintable, words)), max(12, int(check.width / letter * 1.6)))
+        x, y = (
+            max(0.0, min(box.x, check.width - letter * (0.6 * len(words) + 1))),
+            max(0.0, box.y - letter * LINE_HEIGHT),
+        )
         while any(abs(other.y - y) < letter * LINE_HEIGHT for other in labels):
             y += letter * LINE_HEIGHT / 4
         labels.append(Label(box, words, finding, x, min(y, check.height - letter * LINE_HEIGHT)))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from markupsafe import Markup
@@ -17,7 +18,7 @@ from phototrace.reports.graph_scene import CARD_HEIGHT, CARD_WIDTH, Card, Point
 from phototrace.reports.page import render_page
 
 COLOURS = {"right": "#17794b", "reversed": "#7a3fb0", "missed": "#d98a00", "false": "#d92d20"}
-ARCH = 50
+ARCH = 36
 GONE = np.full((3, 4, 3), 226, np.uint8)
 
 
@@ -37,7 +38,7 @@ def judged_svg(detail: CaseDetail) -> str:
         look=graph_scene,
         colours=COLOURS,
         arches=[_arch(scene.cards[source], scene.cards[target]) for source, target in false],
-        verdicts=[true[arrow.link.ends].verdict for arrow in scene.arrows],
+        turned=[arrow for arrow in scene.arrows if true[arrow.link.ends].verdict == "reversed"],
         nodes=detail.nodes,
         room=ARCH,
     )
@@ -51,11 +52,12 @@ def _true_ends(link: JudgedLink, at: dict[str, int]) -> tuple[int, int]:
 def _drawn_links(true: dict[tuple[int, int], JudgedLink]) -> Iterator[Link]:
     """Of an image's parents one is its host, which decides its place, and the others are donors."""
     hosted = set()
-    for (source, target), link in sorted(true.items(), key=lambda entry: "donor" in " ".join(entry[1].edits).lower()):
-        sure = float(link.verdict != "missed")
-        ends = Link(source=source, target=target, confidence=sure, direction_confidence=sure)
-        yield ends.model_copy(update={"kind": "donor"}) if target in hosted else ends
-        hosted.add(target)
+    for (source, target), link in true.items():
+        donated = target in hosted or "donor" in " ".join(link.edits).lower()
+        hosted |= set() if donated else {target}
+        kind: Literal["donor", "edit"] = "donor" if donated else "edit"
+        sure = float(link.verdict != "missed")  # A link that is not sure is drawn dashed.
+        yield Link(source=source, target=target, confidence=sure, direction_confidence=sure, kind=kind)
 
 
 def _thumbnail(node: JudgedNode) -> Pixels:
@@ -73,4 +75,4 @@ def _arch(first: Card, second: Card) -> tuple[Point, Point, Point]:
     start = upper.x + CARD_WIDTH / 2 + lean, upper.y + CARD_HEIGHT
     end = lower.x + CARD_WIDTH / 2 + (lean if upper.x == lower.x else -lean), lower.y
     rows_between = round((lower.y - upper.y) / graph_scene.ROW) - 1
-    return start, ((start[0] + end[0]) / 2 + lean * min(2, 2 * rows_between), (start[1] + end[1]) / 2), end
+    return start, ((start[0] + end[0]) / 2 + 3 * lean * bool(rows_between), (start[1] + end[1]) / 2), end
