@@ -107,20 +107,20 @@ def investigate(
     check: Annotated[bool, typer.Option(help="Run the common-sense check, which takes seconds an image.")] = True,
     most_checked: Annotated[int, typer.Option(min=1, help="The most images to check.")] = 12,
     captioner: Annotated[str | None, typer.Option(help="A captioner's hub name or folder.")] = None,
-    rule_set: Annotated[str, typer.Option("--rules", help="The rule set.")] = "default",
+    rule_set: Annotated[str, typer.Option("--set", help="The rule set.")] = "default",
     as_json: JsonOption = False,
 ) -> None:
     """Search, build the graph and check the content: one image's whole story, in one report."""
     from phototrace.outputs import write_output
-    from phototrace.semantics.captioner import open_captioner
     from phototrace.semantics.results import CheckOptions
+    from phototrace_app.captioning import choose_captioner
     from phototrace_app.investigate import investigate as run
 
     out = out or (None if as_json else Path(f"{image.name}.investigation.html"))
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is HTML, so {out} must end in .html")
     checking = {
-        "captioner": open_captioner(captioner) if captioner else None,
+        "captioner": choose_captioner(captioner) if captioner else None,
         "options": CheckOptions(rule_set=rule_set),
     }
     with progress_bars() as progress:
