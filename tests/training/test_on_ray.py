@@ -1,0 +1,127 @@
+"""Real runs, each of which is disturbed on the way."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+
+from phototrace.errors import InputError
+from phototrace.models.embedder import load_embedder
+from phototrace_app.models import find_model
+from phototrace_app.runs import get_curve, list_runs
+from phototrace_training.tae.config import TaeConfig
+from phototrace_training.tae.train import Job, train_tae
+from ray_support import family, loopback_cluster, open_beyond_loopback, survivors
+from support import write_samples
+
+pytestmark = pytest.mark.usefixtures("db")
+SMALL = {"batch": 16, "validate_every": 20, "validation_quadruplets": 64}
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    return write_samples(tmp_path_factory.mktemp("photos"))
+
+
+@pytest.fixture
+def small(tmp_path):
+    (tmp_path / "small.json").write_text(json.dumps(SMALL))
+    return tmp_path / "small.json"
+
+
+def wait_for_run(still_going, wanted):
+    while not (found := [run for run in list_runs() if wanted(run)]):
+        assert still_going(), "it ended first"
+        time.sleep(0.1)
+    return found[0]
+
+
+@contextmanager
+def started(*arguments):
+    command = [sys.executable, "-m", "phototrace_cli", *map(str, arguments)]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    # A test run in the background inherits an ignored SIGINT.
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def steps_of(run):
+    return [point["step"] for point in get_curve(run)]
+
+
+def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos):
+    config = TaeConfig(steps=400, **SMALL)
+    with loopback_cluster() as nodes, ThreadPoolExecutor() as pool:
+        with pytest.raises(InputError, match="room for 2"):
+            train_tae(photos, config, Job(workers=3))
+        with pytest.raises(InputError, match="0 GPUs in all"):
+            train_tae(photos, config, Job(gpus=1))
+        training = pool.submit(train_tae, photos, config, Job(workers=2))
+        early = wait_for_run(training.running, lambda run: run.step > 0)
+        nodes.kill_node()
+        before = get_curve(early.id)
+        nodes.add_node()
+        run = training.result()
+    assert before[-1]["step"] < 400
+    assert [(one.id, one.status) for one in list_runs()] == [(early.id, "finished")]
+    assert steps_of(run.id) == list(range(20, 401, 20))
+    card = load_embedder(find_model(run.model_id)).card
+    first, second = card.training["workers"]
+    assert first["weights"] == second["weights"]
+    assert first["shard"] != second["shard"]
+    curve = get_curve(run.id)
+    assert curve[-1]["loss"] < curve[0]["loss"]
+    assert card.training["metrics"]["precision"] == max(point["precision"] for point in curve)
+
+
+def test_ctrl_c_leaves_nothing_running_and_the_same_command_resumes(cli, photos, small):
+    command = ("train", "tae", photos, "--steps", 400, "--config", small, "--cpus", 1, "--json")
+    with started(*command) as process:
+        early = wait_for_run(lambda: process.poll() is None, lambda run: run.step >= 80)
+        processes = family(process.pid)
+        assert open_beyond_loopback(processes) == []
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate()
+    assert (process.returncode, "Traceback" in errors) == (130, False)
+    assert survivors(processes, 5) == []
+    assert [run.status for run in list_runs()] == ["stopped"]
+    before = get_curve(early.id)[:2]
+    run = json.loads(cli(*command).stdout)
+    assert (run["id"], run["status"], run["config"]["batch"]) == (early.id, "finished", 16)
+    assert steps_of(early.id) == list(range(20, 401, 20))
+    assert get_curve(early.id)[:2] == before  # With its seconds, which a fresh start would not repeat.
+
+
+def test_a_search_survives_a_lost_node_and_a_killed_command(cli, photos, small):
+    command = ("tune", "margins", photos, "--trials", 3, "--steps", 200, "--config", small, "--json")
+    with loopback_cluster(head_cpus=0, node_cpus=(2,)) as nodes:
+        with started(*command) as process:
+            wait_for_run(lambda: process.poll() is None, lambda run: run.kind == "trial" and run.step > 0)
+            nodes.kill_node()
+            nodes.add_node(2)
+            wait_for_run(lambda: process.poll() is None, lambda run: run.kind == "search" and run.step > 0)
+        drawn = {trial.id: trial.config for trial in list_runs(kind="trial")}
+        search = json.loads(cli(*command).stdout)
+    listed = [json.loads(line) for line in cli("runs", "--json").stdout.splitlines()]
+    trials = [run for run in listed if run["kind"] == "trial"]
+    assert (len(listed), search["status"], search["step"]) == (4, "finished", 3)
+    assert len({trial["config"]["mu1"] for trial in trials}) == 3
+    for trial in trials:
+        config = trial["config"]
+        assert 0.1 >= config["mu1"] > config["mu2"] > config["mu3"] >= 0.01
+        assert config == drawn.get(trial["id"], config)
+        assert (trial["status"], trial["error"]) == ("finished" if trial["step"] == 200 else "stopped", None)
+        assert steps_of(trial["id"]) == list(range(20, trial["step"] + 1, 20))
+    finished = [trial for trial in trials if trial["status"] == "finished"]
+    assert search["metrics"]["best_precision"] == max(trial["metrics"]["best_precision"] for trial in finished)
+    assert load_embedder(find_model(search["model_id"])).card.training["config"]["mu1"] == search["metrics"]["mu1"]
