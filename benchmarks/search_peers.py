@@ -72,10 +72,9 @@ def nearest_neighbours(cases, paths, vectors):
 def quality(args):
     with hidden_cases(args.cases, [args.distractors], collection=args.collection) as world:
         results = {"phototrace": evaluate_search(world)}
-    paths = [
-        file.content for files in (*(c.files for c in world.cases), find_images(args.distractors)) for file in files
-    ]
-    for peer in (perceptual_hash, dinov2):
+    own = [file.content for case in world.cases for file in case.files]
+    others = [file.content for file in find_images(args.distractors)]
+    for peer, paths in ((perceptual_hash, own + others), (dinov2, own + others[: args.dinov2_distractors])):
         results[peer.__name__] = nearest_neighbours(world.cases, paths, vectors_of(paths, peer, args.cache))
     for name, figures in results.items():
         recalls = " ".join(f"{figures.recall[depth].mean:.3f}" for depth in DEPTHS)
@@ -105,6 +104,7 @@ def main():
     command.add_argument("distractors", type=Path)
     command.add_argument("--collection")
     command.add_argument("--cache", type=Path, required=True)
+    command.add_argument("--dinov2-distractors", type=int, help="Spare DINOv2 the rest, which can only help it.")
     command.set_defaults(run=quality)
     command = commands.add_parser("speed")
     command.add_argument("photos", type=Path)

@@ -35,7 +35,7 @@ from phototrace_db.collections import find_collection
 
 MADE_UP = 10**9
 """Made-up images are numbered from here."""
-IN_SCRATCH = text("SET LOCAL search_path = scale, public")
+IN_SCRATCH = text("SET LOCAL search_path = grown, public")
 rng = np.random.default_rng(0)
 
 
@@ -62,14 +62,14 @@ class GrownIndex(PostgresIndex):
 
 
 @contextmanager
-def scratch_schema():
+def scratch_schema(name):
     with transaction() as session:
-        session.execute(text("DROP SCHEMA IF EXISTS scale CASCADE; CREATE SCHEMA scale"))
+        session.execute(text(f"DROP SCHEMA IF EXISTS {name} CASCADE; CREATE SCHEMA {name}"))
     try:
         yield
     finally:
         with transaction() as session:
-            session.execute(text("DROP SCHEMA scale CASCADE"))
+            session.execute(text(f"DROP SCHEMA {name} CASCADE"))
 
 
 def copy(session, table, *columns):
@@ -101,6 +101,9 @@ class Trials:
 
     def search(self, images):
         trials, probed, in_index = [], [], []
+        with transaction() as session:  # Warms the index.
+            session.execute(IN_SCRATCH)
+            session.execute(text("SET LOCAL enable_seqscan = off; SELECT count(*) FROM collection_postings"))
         for case in self.cases:
             started = time.perf_counter()
             [probe] = [file for file in case.files if file.name == case.probe]
@@ -131,28 +134,28 @@ class Trials:
             wanted = np.zeros(1 << prefix, bool)
             wanted[self.search(images)[1]] = True
         with transaction() as session:
-            session.execute(text("CREATE UNLOGGED TABLE scale.collection_postings (LIKE public.collection_postings)"))
+            session.execute(text("CREATE UNLOGGED TABLE grown.collection_postings (LIKE public.collection_postings)"))
             self._store(session, self.codes, self.owners, self.poses)
             for batch in self.made_up(images):
                 kept = wanted[batch[0] >> CODE_BITS - prefix] if sparse else slice(None)
                 self._store(session, *(column[kept] for column in batch))
             # Random insertions leave a B-tree about 70% full.
             session.execute(
-                text("CREATE INDEX ON scale.collection_postings (key, image_id, pose) WITH (fillfactor=70)")
+                text("CREATE INDEX ON grown.collection_postings (key, image_id, pose) WITH (fillfactor=70)")
             )
             return session.scalar(
-                text("SELECT reltuples FROM pg_class WHERE oid = 'scale.collection_postings'::regclass")
+                text("SELECT reltuples FROM pg_class WHERE oid = 'grown.collection_postings'::regclass")
             )
 
     def _store(self, session, codes, owners, poses):
         keys = self.collection.id << CODE_BITS | codes
-        copy(session, "scale.collection_postings", keys.astype(">i8"), owners.astype(">i4"), poses.astype(">i4"))
+        copy(session, "grown.collection_postings", keys.astype(">i8"), owners.astype(">i4"), poses.astype(">i4"))
 
 
 def measure_postings(args):
     trials = Trials(args.cases, args.collection)
     for images in (trials.collection.images, *args.images):
-        with scratch_schema():
+        with scratch_schema("grown"):
             stored = trials.grow(images, images >= args.sparse_from) if images in args.images else len(trials.codes)
             figures, _, in_index = trials.search(images)
         print(
@@ -174,7 +177,7 @@ def measure_vectors(args):
         real = np.array(session.scalars(held).all())
     vectors = unit(rng.multivariate_normal(real.mean(0), np.cov(real.T), args.images))
     header = np.tile(np.array([VECTOR_LENGTH, 0], ">i2"), (args.images, 1))
-    with scratch_schema():
+    with scratch_schema("scale"):
         with transaction() as session:
             session.execute(text(f"CREATE UNLOGGED TABLE scale.vectors (id int, vector halfvec({VECTOR_LENGTH}))"))
             payload = np.hstack([header.view(np.uint8), vectors.astype(">f2").view(np.uint8)])

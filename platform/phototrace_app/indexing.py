@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 from phototrace.errors import InputError, NotFoundError
 from phototrace.images import ImageFile, ImageSources, Skipped, find_images
@@ -166,9 +167,9 @@ class _Run:
             with self.writer() as writer:
                 writer.add_images(described)
                 writer.put_files(files)
-            for sha256, one in batch.items():
-                for entry in twins[sha256] if isinstance(one, Skipped) else ():
-                    self._skip(entry.file, one.reason)  # type: ignore[union-attr]
+            reasons = {sha256: one.reason for sha256, one in batch.items() if isinstance(one, Skipped)}
+            for entry in (entry for sha256 in reasons for entry in twins[sha256]):
+                self._skip(entry.file, reasons[entry.sha256])
             self.report.added += len(files)
             self.progress("Indexing", done := done + len(batch), len(distinct))
 
@@ -209,12 +210,12 @@ class _Run:
 
         tasks = ([_with_content(entry) for entry in batch] for batch in _batches(entries, IMAGES_A_TASK))
         for outcome in spread(partial(_describe_all, model=self.model), tasks, workers) if entries else ():
-            failed = {one.sha256: Skipped(file=one.file.name, reason=str(outcome.error)) for one in outcome.item}
-            yield outcome.value or {**failed}
+            yield outcome.value or {one.sha256: Skipped(file="", reason=str(outcome.error)) for one in outcome.item}
 
 
 def _describe_all(entries: Sequence[Entry], model: SearchModel) -> dict[str, Described | Skipped]:
-    described = map_threads(partial(describe, model=model), entries)
+    with threadpool_limits(1, "blas"):  # The work is already spread over threads.
+        described = map_threads(partial(describe, model=model), entries)
     return {entry.sha256: one for entry, one in zip(entries, described, strict=True)}
 
 

@@ -24,7 +24,7 @@ from phototrace_db.collection_index import PostgresIndex
 from phototrace_db.collection_tables import CollectionRow
 
 DEFAULT_TOP = 100
-MAX_TOP = 2000
+MAX_TOP = 1000
 FEWEST_VERIFIED = 30
 """Even when fewer are asked for: the shortlist's order is only a guess at the best."""
 

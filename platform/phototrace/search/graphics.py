@@ -56,9 +56,9 @@ def cues_of(overlap: Overlap, region: np.ndarray, their_size: Size) -> np.ndarra
 
 
 def _shape_cues(core: np.ndarray, depth: np.ndarray) -> list[float]:
-    outline = cv2.findNonZero(core.view(np.uint8))
-    _, sides, _ = cv2.minAreaRect(outline)
-    return list(np.log1p([len(outline), depth.max(), min(sides), max(sides)]))
+    outlines, _ = cv2.findContours(core.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    _, sides, _ = cv2.minAreaRect(np.vstack(outlines))
+    return list(np.log1p([np.count_nonzero(core), depth.max(), min(sides), max(sides)]))
 
 
 def _tone_cues(view: np.ndarray, core: np.ndarray) -> list[float]:

@@ -3,9 +3,11 @@
 import heapq
 from collections import Counter, deque
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from phototrace.provenance.keypoints import Keypoints, similarities
 from phototrace.search.changes import ChangedAreas
@@ -57,16 +59,21 @@ class Relative:
 def find_relatives(index: Index, query: Sketch, most: int) -> list[Relative]:
     """Best first. The search ends once it has `most`."""
     search = _Search(index, most)
+    with threadpool_limits(1, "blas"):  # The products are small, and idle BLAS threads spin on Postgres's core.
+        _follow(search, query)
+    return sorted(search.found.values(), key=lambda one: (-one.score, one.image))
+
+
+def _follow(search: "_Search", query: Sketch) -> None:
     search.by_keypoints(query, np.arange(len(query.table)), FIRST)
     search.by_whole(query)
     if versions := [one.verdict for one in search.found.values() if one.relation == "version"]:
         search.by_changes(query, [one.changed_in_ours(query.size) for one in versions], None)
-    while search.leads and len(search.found) < most:
+    while search.leads and len(search.found) < search.most:
         lead = search.found[heapq.heappop(search.leads)[1]]
         search.by_news(lead)
         if lead.verdict.kind == "version":
             search.by_changes(lead.sketch, [lead.verdict.changed_in_theirs(lead.sketch.size)], lead)
-    return sorted(search.found.values(), key=lambda one: (-one.score, one.image))
 
 
 class _Search:
@@ -101,14 +108,10 @@ class _Search:
             return
         usable, misses = np.ones(len(sketch.table), bool), 0
 
-        def promising(candidate: Candidate) -> bool:
-            needed = 1 if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
-            return np.count_nonzero(usable[candidate.points]) >= max(needed, len(candidate.points) / 2)
-
         probes = min(depth.most_probes, depth.probes_each * len(chosen))
-        candidates = filter(
-            promising, islice(shortlist(self.index, sketch, chosen, probes, self.found), self.most + MOST_PASSED_OVER)
-        )
+        promising = partial(self._is_promising, usable=usable)
+        listed = shortlist(self.index, sketch, chosen, probes, self.found)
+        candidates = filter(promising, islice(listed, self.most + MOST_PASSED_OVER))
         while batch := list(islice(candidates, READ_AT_ONCE)):
             self._read([one.image for one in batch], sketch)
             for candidate in filter(promising, batch):
@@ -123,6 +126,11 @@ class _Search:
         for image in images:
             if image in self.sketches and (verdict := verify_whole(query, self.sketches[image])):
                 self._accept(image, verdict, None)
+
+    def _is_promising(self, candidate: Candidate, usable: np.ndarray) -> bool:
+        needed = 1 if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
+        beyond_graphics = min(len(candidate.points) / 2, 2 * STRONG_HITS)
+        return np.count_nonzero(usable[candidate.points]) >= max(needed, beyond_graphics)
 
     def _try(self, sketch: Sketch, candidate: Candidate, usable: np.ndarray, via: Relative | None) -> bool:
         """A graphic, once known, is struck from `usable`: a thousand strangers may carry the same logo."""
