@@ -67,6 +67,7 @@ def test_the_papers_limits_on_normal_rules():
         ("a man with a dog and a cat", [("man", "with", "dog"), ("man", "with", "cat")]),
         ("a man sits on a bench and a dog runs on the grass", [("man", "sit on", "bench"), ("dog", "run on", "grass")]),
         ("the picture shows a tiger cub in a kitchen", [("picture", "show", "tiger"), ("tiger", "in", "kitchen")]),
+        ("a cat in a cup of tea and a spoon", [("cat", "in", "cup"), ("cup", "of", "tea"), ("cat", "in", "spoon")]),
         ("a pig is flying", [("pig", "fly", None)]),
     ],
 )

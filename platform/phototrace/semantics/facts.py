@@ -81,7 +81,7 @@ def relation_in(words: Sequence[Word]) -> str:
 def facts_in(words: Sequence[Word]) -> Iterator[Fact]:
     """A relation belongs to its clause's subject, unless it hangs on the thing just before it."""
     things = things_in(words)
-    subject, relation = things[0] if things else None, ""
+    subject, relation, shared = things[0] if things else None, "", ""
     for before, thing in zip(things, [*things[1:], None], strict=False):
         assert subject
         between = words[before.end : thing.start if thing else len(words)]
@@ -90,16 +90,16 @@ def facts_in(words: Sequence[Word]) -> Iterator[Fact]:
         if hangs_on or subject.name in FILLERS:  # "The picture shows a dog on a bed" is about the dog.
             subject = before
         if own := relation_in(between):
-            relation = own
+            relation, shared = own, shared if own == "of" else own
             if thing and own == "of":
                 yield Fact(before, own, thing)
             elif thing or VERB in tags:
                 yield Fact(subject, own, thing)
         elif thing and {CONJUNCTION, MARK} & set(tags):
-            if _starts_clause(words, thing) or not relation:
-                subject, relation = thing, ""
+            if _starts_clause(words, thing) or not shared:
+                subject, relation, shared = thing, "", ""
             else:
-                yield Fact(subject, relation, thing)
+                yield Fact(subject, shared, thing)
 
 
 def _starts_clause(words: Sequence[Word], thing: Thing) -> bool:
