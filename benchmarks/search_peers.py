@@ -5,9 +5,9 @@ python benchmarks/search_peers.py speed PHOTOS [--images 150]
 """
 
 import argparse
-import pickle
+import io
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import imagehash
@@ -32,14 +32,14 @@ def stock_dinov2():
     return AutoImageProcessor.from_pretrained(name), AutoModel.from_pretrained(name).eval()
 
 
-def dinov2(paths):
+def dinov2(paths, bfloat16=False):
     import torch
 
     (processor, model), vectors = stock_dinov2(), []
     for start in range(0, len(paths), BATCH):
         images = [Image.open(path).convert("RGB") for path in paths[start : start + BATCH]]
-        with torch.inference_mode():
-            vectors += list(model(**processor(images=images, return_tensors="pt")).pooler_output.numpy())
+        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, bfloat16):
+            vectors += list(model(**processor(images=images, return_tensors="pt")).pooler_output.float().numpy())
     return vectors
 
 
@@ -48,15 +48,15 @@ def perceptual_hash(paths):
     return [imagehash.phash(Image.open(path)).hash.ravel() * 2.0 - 1 for path in paths]
 
 
-def vectors_of(paths, describe, folder):
-    """Kept in `folder` as they are made, so that a rerun resumes."""
-    file = folder / f"{describe.__name__}.pickle"
-    known = pickle.loads(file.read_bytes()) if file.exists() else {}
+def vectors_of(paths, describe, file):
+    """Kept in `file` as they are made, so that a rerun resumes."""
+    known = dict(zip(map(Path, np.load(file)["paths"]), np.load(file)["vectors"], strict=True)) if file.exists() else {}
     new = [path for path in paths if path not in known]
     for start in range(0, len(new), SAVE_EVERY):
         batch = new[start : start + SAVE_EVERY]
         known |= dict(zip(batch, describe(batch), strict=True))
-        write_output(file, pickle.dumps(known))
+        np.savez(saved := io.BytesIO(), paths=list(map(str, known)), vectors=list(known.values()))
+        write_output(file, saved.getvalue())
     vectors = np.array([known[path] for path in paths], np.float32)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
@@ -72,10 +72,10 @@ def nearest_neighbours(cases, paths, vectors):
 def quality(args):
     with hidden_cases(args.cases, [args.distractors], collection=args.collection) as world:
         results = {"phototrace": evaluate_search(world)}
-    own = [file.content for case in world.cases for file in case.files]
-    others = [file.content for file in find_images(args.distractors)]
-    for peer, paths in ((perceptual_hash, own + others), (dinov2, own + others[: args.dinov2_distractors])):
-        results[peer.__name__] = nearest_neighbours(world.cases, paths, vectors_of(paths, peer, args.cache))
+    files = [*(file for case in world.cases for file in case.files), *find_images(args.distractors)]
+    paths = [file.content for file in files]
+    for name, peer in (("perceptual_hash", perceptual_hash), ("dinov2", partial(dinov2, bfloat16=args.bfloat16))):
+        results[name] = nearest_neighbours(world.cases, paths, vectors_of(paths, peer, args.cache / f"{name}.npz"))
     for name, figures in results.items():
         recalls = " ".join(f"{figures.recall[depth].mean:.3f}" for depth in DEPTHS)
         print(
@@ -104,7 +104,7 @@ def main():
     command.add_argument("distractors", type=Path)
     command.add_argument("--collection")
     command.add_argument("--cache", type=Path, required=True)
-    command.add_argument("--dinov2-distractors", type=int, help="Spare DINOv2 the rest, which can only help it.")
+    command.add_argument("--bfloat16", action="store_true", help="Quicker for DINOv2, on a CPU that has it.")
     command.set_defaults(run=quality)
     command = commands.add_parser("speed")
     command.add_argument("photos", type=Path)
