@@ -1,6 +1,7 @@
 """Which pairs in a group could be links. Each image is sampled once, at the same places in the scene."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import cv2
 import networkx as nx
@@ -18,6 +19,7 @@ PATCH, PATCHES = 64, 10
 LAYOUT_CELLS, LAYOUT_CELL = 10, 6
 NEAREST = 7
 SLACK = 1.6
+FEW = 4
 WEIGHTS = {"grain": 1.4, "layout": 0.65, "colour": 1.0, "pose": 1.0, "embedding": 1.0}
 
 
@@ -65,8 +67,10 @@ class Distances:
         return [(self.members[a], self.members[b]) for a, b in self._tree.edges]
 
     def shortlist(self) -> list[tuple[int, int]]:
-        """The backbone, and the near pairs that could almost replace one of its links."""
+        """The backbone, and the near pairs that could almost replace one of its links. Of a few, every pair."""
         count = len(self.members)
+        if count <= FEW:
+            return list(combinations(self.members, 2))
         longest_step, seen = np.full((count, count), -np.inf), [0]
         for parent, child in nx.bfs_edges(self._tree, 0):
             steps = np.maximum(longest_step[parent, seen], self.overall[parent, child])
@@ -124,7 +128,7 @@ def _sketch(
         colour=cells.mean(1),
         embedding=embedder.embed(cut),
         grain_seen=seen(tiles, TILE / 2),
-        layout_seen=seen(centres, min(subject.size) / LAYOUT_CELLS / 2.5),
+        layout_seen=seen(centres, max(subject.size) / LAYOUT_CELLS / 1.6),
         embedding_seen=seen(patches, PATCH / 4),
     )
 
