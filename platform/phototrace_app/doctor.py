@@ -4,6 +4,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -49,9 +50,20 @@ def _database() -> str:
 def _models() -> str:
     from phototrace.models.embedder import load_embedder
     from phototrace.provenance.auto.scorer import load_scorer
-    from phototrace_app.models import default_model
 
-    return f"{load_embedder(default_model()).id} and {load_scorer().id}"
+    return f"{load_embedder().id} and {load_scorer().id}"
+
+
+def _pretrained() -> str:
+    """Only looks: a download of over a gigabyte is for the user to start."""
+    from huggingface_hub import try_to_load_from_cache
+
+    from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR
+    from phototrace.semantics.similarity import word_model
+
+    names = (name for name in (DEFAULT_CAPTIONER, DEFAULT_DETECTOR, word_model()) if not Path(name).is_dir())
+    absent = [name for name in names if not try_to_load_from_cache(name, "config.json")]
+    return f"the first `phototrace check` will download {', '.join(absent)}" if absent else "downloaded"
 
 
 def _torch() -> str:
@@ -76,7 +88,8 @@ PROBES: dict[str, tuple[Callable[[], str], str]] = {
         _database,
         "Check PHOTOTRACE_DATABASE_URL and that the server has pgvector, or unset it to use the embedded database.",
     ),
-    "graph models": (_models, "Run `phototrace models use shipped`; if that does not help, install phototrace again."),
+    "graph models": (_models, "Install phototrace again."),
+    "check models": (_pretrained, "Set HF_HOME to a folder that you can read and write."),
     "torch": (_torch, "Install torch and torchvision together, so that their versions match."),
     "Ray": (_ray, "Check RAY_ADDRESS, or unset it to use a private Ray."),
 }
