@@ -23,7 +23,10 @@ def donor_links(
     confirmed: set[Ends],
     rejected: set[frozenset[int]],
 ) -> Iterator[Link]:
-    """Surest first. A link is left out if its piece already has a donor, or if it would close a cycle."""
+    """Surest first. A link is left out if its piece already has a donor, or if it would close a cycle.
+
+    A doubtful link is kept only as the one sign that two families touch.
+    """
     history = nx.DiGraph([link.ends for link in edits])
     history.add_nodes_from(family)
     parent_link = {link.target: link for link in edits}
@@ -32,7 +35,6 @@ def donor_links(
         for ends, one in candidates.items()
         if family[ends[0]] != family[ends[1]] and (one.donated > DONATED or ends in confirmed)
     ]
-    versions = history.copy()
     chosen: list[Link] = []
     for offer in sorted(offers, key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
         earliest = _at_first_appearance(offer, parent_link)
@@ -40,13 +42,11 @@ def donor_links(
         link = offer if is_direct else earliest
         if frozenset(link.ends) in rejected or history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
             continue
-        line = nx.ancestors(versions, offer.target) | nx.descendants(versions, offer.target) | {offer.target}
+        families = {family[link.source], family[link.target]}
         is_taken = any(
             (rival.target == earliest.target and _overlap(rival.region, earliest.region) > SAME_PIECE)
-            or (
-                family[rival.source] == family[link.source]
-                and (rival.target == earliest.target or (rival.target in line and not is_direct))
-            )
+            or (rival.target == earliest.target and family[rival.source] == family[link.source])
+            or (not is_direct and {family[rival.source], family[rival.target]} == families)
             for rival in chosen
         )
         if link.ends in confirmed or not is_taken:
