@@ -33,6 +33,7 @@ CORES = thread_count()
 SERVICES = {"embed": "embedding", "graph": "graph", "search": "search", "check": "captioner"}
 OVERLOAD_REQUESTS = 2000
 SETTLING_SECONDS = 2
+GRAPH_IMAGES = 14
 
 captioner = cache(open_captioner)
 
@@ -168,7 +169,7 @@ def main() -> None:
         for files in cases if "search" in options.scenarios else ():
             server.send("/v1/index", files)
         for name in options.scenarios:
-            inputs = cases if name == "kill" else [cases[0]] * 3 if name == "graph" else photos
+            inputs = [cases[0][:GRAPH_IMAGES]] * 6 if name in ("graph", "kill") else photos
             print(f"{name}: {len(inputs[0])} image(s) a request")
             scenarios[name](server, inputs, options.seconds)
 

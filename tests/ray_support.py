@@ -73,11 +73,16 @@ def family(pid):
 
 
 def open_beyond_loopback(processes):
-    """The sockets of these processes that listen on, or lead to, anything but loopback."""
+    """The sockets of these processes that listen on, or lead to, anything but loopback.
+
+    Of the tests' own process only the listening ones count: an earlier test may have downloaded a model.
+    """
     found = []
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             for connection in process.net_connections():
+                if connection.raddr and process.pid == os.getpid():
+                    continue
                 address = ipaddress.ip_address((connection.raddr or connection.laddr).ip)
                 if not (getattr(address, "ipv4_mapped", None) or address).is_loopback:
                     found.append((process.name(), connection.laddr, connection.raddr))

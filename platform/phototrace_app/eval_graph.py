@@ -1,5 +1,6 @@
 """Evaluating graph methods over Ray. Each result is stored as it arrives, so a rerun does only what is left."""
 
+import functools
 import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -113,9 +114,7 @@ def _named_from(folder: Path, file: ImageFile) -> ImageFile:
 def _row(
     folder: Path, name: str | None, method: Method, end_to_end: EndToEnd | None, cases: int
 ) -> stored.EvaluationRow:
-    """The methods' own code and weights are part of the key: a researcher who edits one must not get old figures."""
-    code = sorted(path for path in Path(provenance.__file__).parent.rglob("*.*") if path.suffix != ".pyc")
-    facts = __version__, _digest(code), str(folder), method.name, method.version, end_to_end
+    facts = __version__, _code_digest(), str(folder), method.name, method.version, end_to_end
     return stored.EvaluationRow(
         key=hashlib.sha256(repr(facts).encode()).hexdigest(),
         dataset=name or folder.name,
@@ -126,6 +125,12 @@ def _row(
         directed=method.name == "auto",
         cases=cases,
     )
+
+
+@functools.cache
+def _code_digest() -> str:
+    """Of the methods' own code and weights: a researcher who edits one must not get old figures."""
+    return _digest(sorted(path for path in Path(provenance.__file__).parent.rglob("*.*") if path.suffix != ".pyc"))
 
 
 def _digest(paths: Sequence[Path]) -> str:

@@ -2,16 +2,18 @@ import signal
 import socket
 
 import pytest
+import ray
 
 from phototrace.errors import InputError
 from phototrace_serving.config import serve_config
-from ray_support import family, survivors
+from ray_support import family, loopback_cluster, survivors
 from serve_support import ASLEEP, serving, slow_case, upload, wait_for
 
 TOKEN = "a-token-of-some-length"
 
 
 def test_a_job_survives_a_killed_server_and_ctrl_c_leaves_nothing(tmp_path):
+    """The first server has a Ray of its own; the second joins a cluster, and has a token."""
     home = {"PHOTOTRACE_HOME": str(tmp_path / "home")}
     with serving(tmp_path, ASLEEP, home) as server:
         accepted = server.http.post("/v1/graph?method=sift", files=upload(slow_case()))
@@ -20,7 +22,7 @@ def test_a_job_survives_a_killed_server_and_ctrl_c_leaves_nothing(tmp_path):
         server.process.kill()
     assert survivors(processes, seconds=60) == []
 
-    with serving(tmp_path, ASLEEP, home | {"PHOTOTRACE_TOKEN": TOKEN}, port) as server:
+    with loopback_cluster(2, ()), serving(tmp_path, ASLEEP, home | {"PHOTOTRACE_TOKEN": TOKEN}, port) as server:
         for wrong in ({}, {"Authorization": "Bearer " + "x" * len(TOKEN)}, {"Authorization": TOKEN}):
             assert {server.http.get(path, headers=wrong).status_code for path in ("/v1/jobs", "/metrics")} == {401}
         assert server.http.get("/healthz", headers={"Host": "a-pod.example"}).status_code == 200
@@ -30,7 +32,8 @@ def test_a_job_survives_a_killed_server_and_ctrl_c_leaves_nothing(tmp_path):
         processes = family(server.process.pid)
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait() == 0
-    assert survivors(processes, seconds=2) == []
+        wait_for(lambda: not ray.util.list_named_actors(all_namespaces=True))
+        assert survivors(processes, seconds=60) == []
 
 
 def test_what_cannot_work_is_refused_before_ray_starts(cli, tmp_path, monkeypatch):
