@@ -1,7 +1,9 @@
 """This process's database, opened on first use."""
 
 import threading
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from sqlalchemy.orm import Session
@@ -34,3 +36,11 @@ def database() -> Database:
 
 def transaction() -> AbstractContextManager[Session]:
     return database().transaction()
+
+
+@contextmanager
+def closing_meanwhile() -> Iterator[None]:
+    """For a command's last work, which needs no database: an embedded one takes up to a second to stop."""
+    with ThreadPoolExecutor(1) as background:
+        background.submit(database().close)
+        yield

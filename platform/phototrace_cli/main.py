@@ -1,5 +1,7 @@
 """The entry point: gathers the commands and turns a user's error into one line."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -47,6 +49,9 @@ def _options(
 
 
 def main() -> None:
+    # Collecting garbage during imports and at exit would cost a short command a tenth of its time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="phototrace")
     except (PhototraceError, OSError) as error:

@@ -36,13 +36,15 @@ def graph(
     from phototrace.images import find_images
     from phototrace.reports.graph_files import check_destination
     from phototrace_app.cases import analyse
+    from phototrace_app.database import closing_meanwhile
 
     files = find_images(paths)
     for path in out or ():
         check_destination(path, files)
     with progress_bars() as progress:
         case = analyse(files, method, name, progress, model, weights)
-    show_case(case, files, out or (), as_json)
+    with closing_meanwhile():
+        show_case(case, files, out or (), as_json)
 
 
 def show_case(case: "Case", files: "Sequence[ImageFile]", out: Sequence[Path], as_json: bool) -> None:
