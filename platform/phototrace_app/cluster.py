@@ -5,7 +5,7 @@ import os
 import socket
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, Generic, TypeVar
@@ -42,6 +42,7 @@ def cluster(cpus: int | None = None) -> Iterator[None]:
             address = settings.ray_address()
             if address is None or address == "local":
                 address = stack.enter_context(_private_cluster(cpus))
+            stack.enter_context(_notices_on_standard_error())
             stack.callback(ray.shutdown)
             _join(address)
             if not address.startswith("ray://"):
@@ -63,6 +64,14 @@ def _private_cluster(cpus: int | None) -> Iterator[str]:
         node = PrivateNode(cpus)
         stack.callback(node.stop)
         yield node.wait()
+
+
+def _notices_on_standard_error() -> AbstractContextManager[object]:
+    """Ray reports a lost worker on standard output, where it would break a command's JSON."""
+    from ray._private import worker
+
+    show = worker.print_to_stdstream
+    return patch.object(worker, "print_to_stdstream", lambda data, **how: show(data | {"is_err": True}, **how))
 
 
 def _join(address: str) -> None:

@@ -36,6 +36,7 @@ def private_environment() -> dict[str, str]:
         "RAY_enable_metrics_collection": "0",
         "RAY_task_events_report_interval_ms": "0",
         "RAY_enable_gpu_metrics_collection": "0",
+        "RAY_worker_niceness": "0",  # At Ray's 15, one busy program of the user's leaves a worker 3% of a core.
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Under `uv run`, Ray would upload the current folder.
         "GLOO_SOCKET_IFNAME": LOOPBACK_INTERFACE,
         "NCCL_SOCKET_IFNAME": LOOPBACK_INTERFACE,

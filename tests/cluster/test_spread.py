@@ -26,7 +26,7 @@ def test_more_than_the_cluster_can_have_is_refused(nodes):
         list(spread(str, [1], gpus=1))
 
 
-def test_an_item_that_fails_or_crashes_is_reported_and_the_rest_go_on(nodes):
+def test_an_item_that_fails_or_crashes_is_reported_and_the_rest_go_on(nodes, capsys):
     def work(number):
         if number == 2:
             os._exit(1)
@@ -36,6 +36,7 @@ def test_an_item_that_fails_or_crashes_is_reported_and_the_rest_go_on(nodes):
     assert [outcomes[number].value for number in range(4)] == [None, 6, None, 2]
     assert outcomes[0].error.startswith("ZeroDivisionError")
     assert outcomes[2].error.startswith("its worker died 4 times")
+    assert capsys.readouterr().out == ""
     assert open_beyond_loopback(family(os.getpid())) == []
 
 
