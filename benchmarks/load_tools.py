@@ -27,6 +27,10 @@ class Timing:
     end: float
     status: int = 200
 
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
+
 
 class Server:
     def __init__(self, process: psutil.Process, address: str) -> None:
@@ -34,10 +38,14 @@ class Server:
 
     def send(self, path: str, files: Sequence[ImageFile] = ()) -> tuple[int, bytes]:
         """A POST of the files, or without any a GET."""
-        body, kind = encode_multipart_formdata([("files", (file.name, file.read())) for file in files])
+        if not files:
+            return self.request("GET", path)
+        return self.request("POST", path, *encode_multipart_formdata([("files", (x.name, x.read())) for x in files]))
+
+    def request(self, method: str, path: str, body: bytes | None = None, kind: str = "") -> tuple[int, bytes]:
         connection = http.client.HTTPConnection(self.address, timeout=300)
         try:
-            connection.request(*(("POST", path, body, {"Content-Type": kind}) if files else ("GET", path)))
+            connection.request(method, path, body, {"Content-Type": kind} if kind else {})
             answer = connection.getresponse()
             return answer.status, answer.read()
         finally:
@@ -103,12 +111,12 @@ def keep_busy(
 
 def rate(timings: Sequence[Timing], start: float, end: float) -> float:
     """Answers a second between two times. A request that lies partly outside counts by the part inside."""
-    inside = (max(0, min(x.end, end) - max(x.start, start)) / (x.end - x.start) for x in timings if x.status == 200)
+    inside = (max(0, min(x.end, end) - max(x.start, start)) / x.seconds for x in timings if x.status == 200)
     return sum(inside) / (end - start)
 
 
 def percentiles(timings: Sequence[Timing]) -> str:
-    median, tail = np.percentile([timing.end - timing.start for timing in timings], [50, 99])
+    median, tail = np.percentile([timing.seconds for timing in timings], [50, 99])
     return f"p50 {median:.3f} s, p99 {tail:.3f} s of {len(timings)}"
 
 

@@ -3,7 +3,8 @@
 python benchmarks/serve_load.py CASES SCENARIO... [--seconds 10]
 
 CASES is a folder of labelled cases. The scenarios embed, graph, search and check compare a service with the
-library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica.
+library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica;
+sizes times each endpoint alone: its first request, a later one, and one of ten times the size.
 """
 
 import argparse
@@ -103,8 +104,11 @@ def at_full_size(server: Server, endpoint: str, inputs: Sequence[Files], seconds
 
 
 def throughput(endpoint: str, server: Server, inputs: Sequence[Files], seconds: float) -> None:
-    first, *alone = (timed(poster(server, endpoint), files) for files in inputs[:3])
-    print(f"{endpoint}: first request {first.end - first.start:.2f} s; then alone {percentiles(alone)}")
+    if endpoint == "check":  # Here and not in `sizes`, which is then quick.
+        print(
+            "check: first and later request, s:",
+            *(f"{timed(poster(server, endpoint), x).seconds:.2f}" for x in inputs[:2]),
+        )
     library = library_rate(endpoint, inputs, seconds)
     over_http, timings = at_full_size(server, endpoint, inputs, seconds)
     print(f"{endpoint}: library {library:.2f}/s, HTTP {over_http:.2f}/s ({over_http / library:.0%})")
@@ -142,36 +146,60 @@ def overload(server: Server, inputs: Sequence[Files], seconds: float) -> None:
 
 
 def kill(server: Server, inputs: Sequence[Files], _seconds: float) -> None:
+    cases_before = len(server.get("/v1/cases?limit=1000"))
     jobs = [json.loads(server.send("/v1/graph?job=true", files)[1])["url"] for files in inputs]
     wait_for(lambda: any(server.get(job)["status"] == "finished" for job in jobs))
     for replica in (killed := server.processes("ServeReplica:phototrace-graph")):
         replica.kill()
-    left = server.get("/v1/jobs")
+    left = [server.get(job) for job in jobs]
     wait_for(lambda: all(server.get(job)["finished_at"] for job in jobs))
     print(f"kill: {len(killed)} replica(s) killed with jobs {dict(Counter(job['status'] for job in left))}")
-    print(
-        f"kill: then {dict(Counter(server.get(job)['status'] for job in jobs))}, {len(server.get('/v1/cases'))} cases"
-    )
+    stored = len(server.get("/v1/cases?limit=1000")) - cases_before
+    print(f"kill: then {dict(Counter(server.get(job)['status'] for job in jobs))}, {stored} cases stored")
+
+
+def sizes(server: Server, cases: Sequence[Files], _seconds: float) -> None:
+    def answered(path: str, files: Files) -> int:
+        status, body = server.send(path, files)
+        result = json.loads(body)["result_url"] if status == 202 else ""
+        while status == 202:
+            time.sleep(0.05)
+            status, _ = server.send(result)
+        return status
+
+    def captions(files: Files) -> int:
+        images = [
+            {"file": file.name, "captions": [f"a dog beside {n} chairs", "a red sofa"]} for n, file in enumerate(files)
+        ]
+        return server.request("POST", "/v1/check/captions", json.dumps(images).encode(), "application/json")[0]
+
+    everything = [file for files in cases for file in files]
+    photos, graphs = (1, 1, 10), (GRAPH_IMAGES, GRAPH_IMAGES, 10 * GRAPH_IMAGES)
+    paths = {"embed": photos, "graph": graphs, "index": graphs, "search": photos, "investigate?check=false": (1, 1)}
+    paths |= dict.fromkeys(("cases/1", "cases/1/report", "rules?search=dog"), (0, 0))
+    rows = [(path, partial(answered, f"/v1/{path}"), counts) for path, counts in paths.items()]
+    for name, work, counts in (("check/captions", captions, photos), *rows):
+        timings = {n: timed(work, everything[:count]) for n, count in enumerate(counts)}
+        print(f"{name}:", "; ".join(f"{counts[n]} in {x.seconds:.3f} s ({x.status})" for n, x in timings.items()))
 
 
 def main() -> None:
     scenarios = {name: partial(throughput, name) for name in SERVICES} | {
-        x.__name__: x for x in (scale, overload, kill)
+        x.__name__: x for x in (scale, overload, kill, sizes)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("scenarios", nargs="+", choices=scenarios)
     parser.add_argument("--seconds", type=float, default=10, help="How long each rate is measured.")
     options = parser.parse_args()
-    cases = [case.files for case in read_cases(options.cases)[:8]]
-    photos = [files[:1] for files in cases]
+    cases = [case.files for case in read_cases(options.cases)[:10]]
+    photos, graphs = [files[:1] for files in cases], [cases[0][:GRAPH_IMAGES]] * 6
+    inputs = {"graph": graphs, "kill": graphs, "sizes": cases}
     with tempfile.TemporaryDirectory() as os.environ["PHOTOTRACE_HOME"], serving() as server:
-        for files in cases if "search" in options.scenarios else ():
-            server.send("/v1/index", files)
         for name in options.scenarios:
-            inputs = [cases[0][:GRAPH_IMAGES]] * 6 if name in ("graph", "kill") else photos
-            print(f"{name}: {len(inputs[0])} image(s) a request")
-            scenarios[name](server, inputs, options.seconds)
+            for files in cases if name == "search" and not server.get("/v1/collections") else ():
+                server.send("/v1/index", files)
+            scenarios[name](server, inputs.get(name, photos), options.seconds)
 
 
 if __name__ == "__main__":
