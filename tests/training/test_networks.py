@@ -11,6 +11,7 @@ from phototrace.models.folder import CARD, WEIGHTS, read_card
 from phototrace.models.networks import NETWORKS, build_network
 from phototrace.models.weights import load_network, save_network, torch_forward
 from phototrace.provenance.patches import cut_patches, grid_points
+from phototrace_training.worker import read_state
 from support import sample
 
 
@@ -69,6 +70,17 @@ def test_one_flipped_bit_is_noticed(name, load, tmp_path):
     (folder / name).write_bytes(content)
     with pytest.raises(UnavailableError, match=f"{name} is damaged"):
         load(folder)
+
+
+def test_a_damaged_checkpoint_is_refused(tmp_path):
+    file = tmp_path / "state.pt"
+    torch.save({"weights": torch.zeros(10_000)}, file)
+    assert len(read_state(file)["weights"]) == 10_000
+    whole = file.read_bytes()
+    for content in (b"", whole[:20_000], whole[:20_000] + b"\1" + whole[20_001:]):
+        file.write_bytes(content)
+        with pytest.raises(UnavailableError, match="damaged; --fresh"):
+            read_state(file)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from case_support import write_case
 from phototrace.errors import InputError
 from phototrace.models.embedder import load_embedder
 from phototrace_app.models import find_model
@@ -59,8 +60,8 @@ def steps_of(run):
     return [point["step"] for point in get_curve(run)]
 
 
-def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos):
-    config = TaeConfig(steps=400, **SMALL)
+def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos, tmp_path):
+    config = TaeConfig(steps=400, cases=write_case(tmp_path / "case"), **SMALL)
     with loopback_cluster() as nodes, ThreadPoolExecutor() as pool:
         with pytest.raises(InputError, match="room for 2"):
             train_tae(photos, config, Job(workers=3))
@@ -81,6 +82,7 @@ def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos):
     assert first["shard"] != second["shard"]
     curve = get_curve(run.id)
     assert curve[-1]["loss"] < curve[0]["loss"]
+    assert max(point["eo"] for point in curve) == 1  # The mean over cases, though one worker has none.
     assert card.training["metrics"]["precision"] == max(point["precision"] for point in curve)
 
 

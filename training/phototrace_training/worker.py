@@ -3,6 +3,7 @@
 import math
 import tempfile
 import time
+import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,7 +15,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.utils.data import DataLoader, Dataset
 
-from phototrace.errors import InputError
+from phototrace.errors import InputError, UnavailableError
 from phototrace_training.run_folder import Point, RunFolder
 
 STATE = "state.pt"
@@ -24,6 +25,17 @@ class Stateful(Protocol):
     def state_dict(self) -> Mapping[str, Any]: ...
 
     def load_state_dict(self, state: Any, /) -> object: ...
+
+
+def read_state(file: Path) -> dict[str, Any]:
+    """Checks the file's own checksums first, which torch does not: it would load a flipped bit in silence."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if archive.testzip() is None:
+                return torch.load(file, map_location="cpu", weights_only=True)
+    except (zipfile.BadZipFile, FileNotFoundError):
+        pass
+    raise UnavailableError(f"the checkpoint {file} is damaged; --fresh starts the run anew")
 
 
 class Worker:
@@ -50,7 +62,7 @@ class Worker:
         self._parts = parts | {"scaler": self._scaler}
         if checkpoint := ray.train.get_checkpoint():
             with checkpoint.as_directory() as folder:
-                state = torch.load(Path(folder) / STATE, map_location="cpu", weights_only=True)
+                state = read_state(Path(folder) / STATE)
             for name, part in self._parts.items():
                 part.load_state_dict(state["parts"][name])
             self.curve = state["curve"]

@@ -85,7 +85,8 @@ def build_network(name: str) -> nn.Module:
 
 
 def _centred(patches: Tensor) -> Tensor:
-    return patches.float().permute(0, 3, 1, 2) * GREY_LEVEL - 1
+    """In place: fresh memory for each term took a third of a training step on a CPU."""
+    return patches.float().mul_(GREY_LEVEL).sub_(1).permute(0, 3, 1, 2)
 
 
 def _convolution(inputs: int, outputs: int, size: int, padding: int, stride: int = 1) -> nn.Module:

@@ -58,5 +58,5 @@ class Validation:
             if photo.sha256 not in self._frames:
                 self._frames[photo.sha256] = sample_frames(photo.pixels)
             descriptors.append(forward(frame_patches(photo.pixels, self._frames[photo.sha256], self.config.sampling)))
-        links = [(photos[link.source].name, photos[link.target].name) for link in link_by_patches(descriptors)]
+        links = [(photos[link.source].file, photos[link.target].file) for link in link_by_patches(descriptors)]
         return overlap(NamedGraph.from_links(links), case.truth).eo
