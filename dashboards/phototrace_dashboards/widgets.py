@@ -1,5 +1,6 @@
 """Controls that several pages use."""
 
+import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -7,7 +8,9 @@ import pandas as pd
 import streamlit as st
 
 from phototrace.images import ImageFile
+from phototrace.images.files import is_system_file
 from phototrace.tables import to_csv
+from phototrace_dashboards.text import show
 
 T = TypeVar("T")
 Row = Mapping[str, Any]
@@ -16,22 +19,35 @@ ROW_HEIGHT, ROWS_SHOWN = 35, 12
 
 def table(name: str, rows: Sequence[Row], choose_as: str | None = None, digits: int = 3) -> list[int]:
     """With a button that saves it as `name`.csv. Returns the ticked rows, which last as long as `choose_as` does."""
-    frame = pd.DataFrame(rows).convert_dtypes(convert_integer=False)
-    formats = {
-        column: st.column_config.NumberColumn(format=f"%.{digits}f") for column in frame.select_dtypes("floating")
+    frame = _readable(rows)
+    numbers = {
+        column: st.column_config.NumberColumn(format=form, alignment="left")
+        for kind, form in (("floating", f"%.{digits}f"), ("integer", "localized"))
+        for column in frame.select_dtypes(kind)
     }
     shown = st.dataframe(
         frame,
         height=ROW_HEIGHT * (min(len(rows), ROWS_SHOWN) + 1) + 2,
         hide_index=True,
-        column_config=formats,
+        column_config=numbers,
         placeholder="",
         row_height=ROW_HEIGHT,
         key=choose_as,
         on_select="rerun" if choose_as else "ignore",
     )
-    csv_button(name, rows)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        csv_button(name, rows)
+        if len(rows) > ROWS_SHOWN:
+            show("soft", f"{len(rows):,} rows: scroll the table for the rest.")
     return list(shown.selection.rows) if choose_as else []
+
+
+def _readable(rows: Sequence[Row]) -> pd.DataFrame:
+    """Without the columns that are blank throughout, and with words in place of tick boxes that cannot be ticked."""
+    frame = pd.DataFrame(rows).convert_dtypes(convert_integer=False)
+    for column in frame.select_dtypes("boolean"):
+        frame[column] = frame[column].map({True: "yes", False: "no"})
+    return frame.loc[:, (frame.notna() & frame.ne("")).any()]
 
 
 def csv_button(name: str, rows: Sequence[Row]) -> None:
@@ -54,10 +70,10 @@ def choose(label: str, items: Mapping[Any, T], describe: Callable[[T], str], key
     return items[st.selectbox(label, list(items), index, lambda name: describe(items[name]), key=key)]
 
 
-def choose_stored(label: str, items: Mapping[int, str], name: str) -> int:
+def choose_stored(label: str, items: Mapping[int, str], name: str, first: int) -> int:
     """An id that the page's address holds as `name`, so that a reload or a bookmark opens the same thing."""
     asked = st.query_params.get(name, "")
-    current = int(asked) if asked.isdecimal() and len(asked) < 10 else next(iter(items))
+    current = int(asked) if asked.isdecimal() and len(asked) < 10 else first
     items = {**items, current: items.get(current, f"#{current}")}
     st.query_params[name] = str(current)
     st.session_state[name] = current
@@ -95,7 +111,14 @@ def uploads(label: str) -> list[ImageFile]:
     key, place = f"uploads {label} {st.session_state.get('batch', 0)}", st.container()
     folder = st.toggle("A whole folder", help="Keeps the names of its subfolders.")
     files = place.file_uploader(label, accept_multiple_files="directory" if folder else True, key=f"{key} {folder}")
-    return [ImageFile(file.name, file.getvalue()) for file in files]
+    return _as_on_disk([ImageFile(file.name, file.getvalue()) for file in files])
+
+
+def _as_on_disk(files: Sequence[ImageFile]) -> list[ImageFile]:
+    """As the commands would find them: relative to their one folder, and without what systems leave in it."""
+    kept = [file for file in files if not any(map(is_system_file, file.name.split("/")))]
+    folder = posixpath.commonpath([posixpath.dirname(file.name) for file in kept] or [""]).partition("/")[0]
+    return [ImageFile(file.name.removeprefix(f"{folder}/"), file.content) for file in kept]
 
 
 def clear_uploads() -> None:

@@ -55,7 +55,7 @@ def test_rules_are_added_found_in_conflict_and_removed(tab):
     tab.press("Add rule")
     tab.sees("Added the normal rule “wombat on tram”")
     tab.page.get_by_test_id("stForm").get_by_text("Abnormal (AR)").click()
-    new.fill("a man is wearing a shirt")
+    new.fill("a man wearing a shirt")
     tab.press("Add rule")
     tab.sees("Added the abnormal rule “man wear shirt”")
 

@@ -4,13 +4,14 @@ import shutil
 
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import Base
 from playwright.sync_api import expect
 
 from case_support import chain_of_edits
 from dashboard_support import AWKWARD
 from phototrace.example import write_example
 from phototrace_app import cases
-from support import encoded
+from support import encoded, sample
 
 
 def drawn_links(tab):
@@ -92,6 +93,37 @@ def test_a_stored_case_outlives_its_folder_and_its_names_stay_text(tab, tmp_path
     tab.press("Delete the case")
     tab.sees("No cases yet")
     assert cases.list_cases() == []
+
+
+def test_a_folder_of_ordinary_files_is_read_as_the_command_reads_it(tab, tmp_path):
+    photo = sample("chelsea")
+    (exif := Image.Exif())[Base.Orientation] = 6
+    files = {
+        "a/IMG.JPG": encoded(photo),
+        "b/IMG.JPG": encoded(photo.rotate(90, expand=True), exif=exif),
+        "no suffix": encoded(photo.convert("CMYK")),
+        "strip.png": encoded(photo.resize((1000, 1)), "PNG"),
+        "cut.jpg": encoded(photo)[:5000],
+        "a/._IMG.JPG": b"\0\5\26\7",
+        "@eaDir/thumbnail.jpg": encoded(photo),
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+    tab.open("Investigate")
+    tab.page.get_by_text("A whole folder").click()
+    tab.page.locator("input[webkitdirectory]").set_input_files(tmp_path)
+    tab.press("Build graph of 5 files")
+    tab.sees("3 images are versions of one photo")
+    tab.sees("Skipped cut.jpg: truncated")
+    expect(tab.page.locator(".view image")).to_have_count(4)
+    assert [(row["File"], row["Size"], row["How it was read"].endswith("too little detail")) for row in tab.csv()] == [
+        ("a/IMG.JPG", "451 x 300", False),
+        ("b/IMG.JPG", "451 x 300", False),
+        ("no suffix", "451 x 300", False),
+        ("strip.png", "1000 x 1", True),
+    ]
+    tab.page.get_by_text("A whole folder").click()
 
 
 def test_too_few_images_are_refused_by_name(tab):

@@ -78,13 +78,13 @@ def test_detection_results_follow_the_threshold(tab):
     evaluate_described(described[:2], described[2:], AWKWARD, CheckOptions())
     tab.open("Detection results")
     cells = tab.page.locator(".matrix td")
-    expect(cells).to_have_text(["1 caught", "1 missed", "0 false alarms", "1 passed"])
+    expect(cells).to_have_text(["1 caught", "1 missed", "0 falsely flagged", "1 passed"])
     expect(tab.page.locator(".gallery figure")).to_contain_text([AWKWARD])
     expect(chart(tab, "ROC curve")).to_contain_text("False alarms")
     expect(chart(tab, "Detection by k")).to_contain_text("Exact match, NR")
 
     tab.page.get_by_role("slider").press("Home")
-    expect(cells).to_have_text(["2 caught", "0 missed", "1 false alarms", "0 passed"])
+    expect(cells).to_have_text(["2 caught", "0 missed", "1 falsely flagged", "0 passed"])
     expect(tab.page.locator(".gallery figure:has(img)")).to_contain_text(["plain.jpg"])
 
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import streamlit as st
 
-from phototrace.images import ImageFile, Skipped
+from phototrace.images import ImageFile, Photo, Skipped
 from phototrace.images.encode import png_uri
 from phototrace.reports.caption_picture import caption_svg
 from phototrace.reports.link_views import VIEW_SIDE
@@ -79,7 +79,8 @@ def _stored_check() -> tuple[list[CheckSummary], Check | None]:
             st.selectbox("Stored check", [], placeholder="No check matches", disabled=True)
             return listed, None
         names = {x.id: f"#{x.id} {x.file}{' · unusual' * x.flagged} · {when(x.created_at)}" for x in listed}
-        return listed, checks.load_check(widgets.choose_stored("Stored check", names, "check"))
+        first = max(listed, key=lambda one: one.flagged).id
+        return listed, checks.load_check(widgets.choose_stored("Stored check", names, "check", first))
 
 
 def _forget_choice() -> None:
@@ -97,14 +98,20 @@ def _check(check: Check) -> None:
             with st.container(border=True):
                 _finding(check, index)
         _footer(check)
-    with st.card("Captions"):
+    with left if check.findings else right, st.card("Captions"):
         rows = [{"Caption": x.caption, "Confidence": x.confidence, "Detected as": x.label} for x in check.regions]
         widgets.table(f"check-{check.id}-captions", rows, digits=2)
 
 
+@lru_cache(maxsize=4)
+def _photo(sha256: str, upload: bytes | None) -> Photo | None:
+    """A phone's largest photos take seconds to decode, and the page is drawn again at every click."""
+    return checked_photo(sha256, VIEW_SIDE, upload)
+
+
 def _picture(check: Check, boxes: bool) -> None:
     upload = st.session_state.get("uploaded", {}).get(check.sha256)
-    if not (photo := checked_photo(check.sha256, VIEW_SIDE, upload) if check.sha256 else None):
+    if not (photo := _photo(check.sha256, upload) if check.sha256 else None):
         show("soft", "These captions came as text, without their image.")
         return
     width = max(1, min(PICTURE_WIDTH, PICTURE_HEIGHT * photo.width // photo.height))

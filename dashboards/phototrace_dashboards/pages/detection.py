@@ -67,8 +67,7 @@ def _chosen_variant(detection: Detection) -> Figures:
 def _headline(detection: Detection, figures: Figures) -> None:
     for column, (name, title) in zip(st.columns(len(FIGURES)), FIGURES.items(), strict=True):
         one, form = getattr(figures, name), ".2f" if name == "auc" else ".0%"
-        interval = f"95% interval {one.low:{form}} to {one.high:{form}}"
-        column.metric(title, f"{one.value:{form}}", interval, "off", border=True, delta_arrow="off")
+        column.metric(title, f"{one.value:{form}}", _interval(one, form), "off", border=True, delta_arrow="off")
     facts = f"Rule set {detection.rule_set}, version {detection.rules_version}. Captions by {detection.captioner}."
     failures = f" {counted(detection.failed, 'image')} could not be judged, and count as wrong." * bool(
         detection.failed
@@ -76,11 +75,16 @@ def _headline(detection: Detection, figures: Figures) -> None:
     show("soft", facts + failures)
 
 
+def _interval(one: Estimate, form: str) -> str:
+    return f"95% interval {one.low:{form}} to {one.high:{form}}"
+
+
 def _threshold(images: list[ScoredImage], key: str) -> thresholds.Cut:
     start, step = thresholds.own_threshold(images), 1 / thresholds.STEPS
     cut = thresholds.cut_at(images, st.slider("Flag a score of at least", 0.0, 1.0, start, step, "%.3f", key))
     show("matrix", cut)
-    show("soft", f"Detection {cut.detection_rate}; false alarms {cut.false_alarm_rate}, with 95% intervals.")
+    rates = {"Detection": cut.detection_rate, "False alarms": cut.false_alarm_rate}
+    show("facts", {title: f"{one.value:.0%} ({_interval(one, '.0%')})" for title, one in rates.items()})
     return cut
 
 
@@ -94,7 +98,8 @@ def _roc(images: list[ScoredImage], cut: thresholds.Cut) -> None:
 
 
 def _by_variant(detection: Detection) -> None:
-    with st.card("By k, mode and rules", caption="Each at its own threshold. k counts the most confident captions."):
+    caption = "Each at its own threshold, on the k most confident captions. Only the default mode can judge them all."
+    with st.card("By k, mode and rules", caption=caption):
         for column, name in zip(st.columns(2), ("true_positive_rate", "false_alarms"), strict=True):
             with column:
                 _bars(detection, name)
@@ -114,7 +119,7 @@ def _bars(detection: Detection, name: str) -> None:
         }
         for mode, only in product(MODES, RULES)
     ]
-    ks = charts.axis("k", type="category", data=[*map(str, KS), "all"])
+    ks = charts.axis("Captions judged (k)", type="category", data=[*map(str, KS), "all"])
     charts.plot(series, ks, charts.share_axis(FIGURES[name]), f"{FIGURES[name]} by k", 280)
 
 

@@ -38,7 +38,7 @@ def draw() -> None:
         return
     with stored:
         names = {x.id: f"#{x.id} {x.name} · {x.images} images · {x.method} · {when(x.created_at)}" for x in listed}
-        case = cases.load_case(widgets.choose_stored("Stored case", names, "case"))
+        case = cases.load_case(widgets.choose_stored("Stored case", names, "case", listed[0].id))
         _case_actions(case)
     _case(case)
 

@@ -87,13 +87,13 @@ def _against_time(evaluations: list[Evaluation], measure: str, titles: dict[str,
             [[one.seconds.mean, _summary(one, measure).mean]],
             _colour(one),
             14,
-            label={"show": True, "position": "top", "formatter": "{a}"},
-            labelLayout={"hideOverlap": True},
+            label={"show": True, "position": "right", "formatter": "{a}", "color": "inherit"},
+            labelLayout={"moveOverlap": "shiftY"},
         )
         for one in evaluations
         if one.seconds
     ]
-    axes = charts.axis("Seconds a case", min=0, boundaryGap=[0, "15%"]), charts.axis(titles[measure], min=0, max=1)
+    axes = charts.axis("Seconds a case", min=0, boundaryGap=[0, "20%"]), charts.axis(titles[measure], max=1)
     tooltip = {"formatter": "{a}<br>{c}"}
     charts.plot(series, *axes, "Quality against time", 300, legend={"show": False}, tooltip=tooltip)
 

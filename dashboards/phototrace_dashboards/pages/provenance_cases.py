@@ -11,7 +11,7 @@ from phototrace.evaluation.results import CaseDetail, CaseFigures, Evaluation
 from phototrace.reports.judged_drawing import COLOURS, judged_svg
 from phototrace_app.database import transaction
 from phototrace_dashboards import charts, widgets
-from phototrace_dashboards.graph_view import graph_view
+from phototrace_dashboards.graph_view import TALL, graph_view
 from phototrace_dashboards.text import counted, empty, notice, show, when
 from phototrace_db import graph_evaluations as stored
 
@@ -76,7 +76,7 @@ def draw_comparison(evaluations: list[Evaluation]) -> None:
         _scatter(pairs, f"A: {short_name(first)}", f"B: {short_name(second)}")
     with right, st.card("Cases", caption="The largest changes first."):
         changed = sorted(pairs, key=lambda pair: -abs(pair[2] - pair[1]))
-        rows = [{"Case": case, "A": a, "B": b, "B less A": b - a} for case, a, b in changed]
+        rows = [{"Case": case, "A": a, "B": b, "B minus A": b - a} for case, a, b in changed]
         widgets.table(f"runs-{first.id}-and-{second.id}", rows)
 
 
@@ -86,7 +86,7 @@ def _difference(pairs: list[tuple[str, float, float]], score: str) -> None:
     verdict = "a clear difference" if found.is_clear else "may be chance"
     interval = "one case has no interval" if gain.low is None else f"95% interval {gain.low:+.3f} to {gain.high:+.3f}"
     main.metric(
-        f"{score}, B less A", f"{gain.mean:+.3f}", f"{interval}: {verdict}", "off", border=True, delta_arrow="off"
+        f"{score}, B minus A", f"{gain.mean:+.3f}", f"{interval}: {verdict}", "off", border=True, delta_arrow="off"
     )
     for column, title, count in zip(counts, ("B is better", "The same", "A is better"), found[1:], strict=True):
         column.metric(title, counted(count, "case"), border=True, height="stretch")
@@ -131,9 +131,9 @@ def _case_name(one: CaseFigures) -> str:
 
 
 def _judged_case(detail: CaseDetail, key: str) -> None:
-    left, right = st.columns([2, 1])
+    left, right = st.columns([3, 2])
     with left, st.card("The true graph, and what was found"):
-        graph_view(_drawing(detail), key)
+        graph_view(_drawing(detail), key, height=TALL)
         show("legend", LEGEND)
         if not all(Path(node.path).is_file() for node in detail.nodes):
             show("soft", "Some images are no longer where they were evaluated.")

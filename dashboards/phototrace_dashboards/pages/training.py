@@ -46,7 +46,9 @@ def _follow(drawn: list[tuple[int, str, int]]) -> None:
 
 
 def _name(run: Run) -> str:
-    return f"#{run.id} {run.kind} · {when(run.created_at)}"
+    return (
+        f"#{run.id} {run.kind} · {run.steps:,} {'trials' if run.kind == SEARCH else 'steps'} · {when(run.created_at)}"
+    )
 
 
 def _runs(every: list[Run]) -> None:
@@ -57,7 +59,12 @@ def _runs(every: list[Run]) -> None:
     with st.container(horizontal=True):
         run = widgets.choose("Run", own_first, _name, "run")
         others = st.multiselect(
-            "Compare with", list(own_first), format_func=lambda x: _name(trained[x]), key="beside", max_selections=7
+            "Compare with",
+            list(own_first),
+            format_func=lambda x: _name(trained[x]),
+            key="beside",
+            max_selections=7,
+            placeholder="Other runs",
         )
     _status(run)
     _curves(list(dict.fromkeys([run.id, *others])))
