@@ -1,13 +1,13 @@
-"""Building Normal Rules from millions of captions, and looking rules up in a small set and a large one.
+"""Building Normal Rules from millions of captions, and looking them up.
 
 python benchmarks/rules_scale.py CAPTIONS.csv WORK_FOLDER [--captions 4000000]
 
 The captions are those of the CSV file with their nouns exchanged at random, in Visual Genome's layout. Nearly all
-differ, which is harder than Visual Genome itself, where many repeat. Use an empty PHOTOTRACE_HOME.
+differ, which is harder than Visual Genome itself, where many repeat. Give each size an empty
+PHOTOTRACE_HOME of its own: the sets in one database share an index.
 """
 
 import argparse
-import json
 import random
 import resource
 import time
@@ -24,11 +24,12 @@ from phototrace.semantics.standardise import tag_words
 from phototrace.tables import read_table
 from phototrace_app import rules
 from phototrace_app.database import transaction
-from phototrace_app.rule_building import build_rules, store_entries
+from phototrace_app.rule_building import build_rules
 from phototrace_app.rule_sets import reading
 
 REGIONS_AN_IMAGE = 50
 BATCH = 2000
+RULE_SET = "large"
 
 
 def write_captions(seeds: Path, path: Path, count: int) -> None:
@@ -64,10 +65,10 @@ def timed(work: Callable[[], object]) -> dict[str, float]:
     return dict(zip(("wall_s", "python_s", "postgres_s"), (round(one, 2) for one in spent), strict=True))
 
 
-def look_up_milliseconds(texts: list[str], rule_set: str) -> float:
-    """The median of batches that each ask for other rules."""
+def look_up_milliseconds(texts: list[str]) -> float:
+    """The median of batches that each ask for other rules, all of which are there."""
     seconds = []
-    with reading(rule_set) as (_, stored):
+    with reading(RULE_SET) as (_, stored):
         for at in range(0, len(texts) - BATCH + 1, BATCH):
             start = time.perf_counter()
             stored.look_up(texts[at : at + BATCH])
@@ -75,22 +76,19 @@ def look_up_milliseconds(texts: list[str], rule_set: str) -> float:
     return round(1000 * sorted(seconds)[len(seconds) // 2] / BATCH, 4)
 
 
-def build(captions: Path, small: int) -> None:
-    print("build", timed(lambda: print(build_rules(captions, rule_set="large").model_dump_json())))
+def build(captions: Path) -> None:
+    print("build", timed(lambda: print(build_rules(captions, rule_set=RULE_SET).model_dump_json())))
     print("peak MB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024)
-    with reading("large") as (row, stored):
-        store_entries(islice(stored.entries(), 0, None, max(1, row.normal // small)), "a tenth", "small")
 
 
 def query(captions: Path) -> None:
-    print(json.dumps({one.name: one.normal for one in rules.list_sets()}))
     texts = [entry.text for entry in islice(filter(None, read_entries(captions)), 11 * BATCH)]
-    for name in ("small", "large") * 2:
-        print(name, "ms a look-up", look_up_milliseconds(texts, name))
-    print("add", timed(lambda: rules.add_rule("<animal> <in> <indoors>", "abnormal", "large")))
-    print("search", timed(lambda: rules.search_rules("dog on", rule_set="large")))
-    print("conflicts", timed(lambda: rules.conflicts("large")))
-    print("remove", timed(lambda: rules.remove_rule("<animal> <in> <indoors>", "abnormal", "large")))
+    for state in ("first", "again", "again"):
+        print(f"ms a look-up, {state}:", look_up_milliseconds(texts))
+    print("add", timed(lambda: rules.add_rule("<animal> <in> <indoors>", "abnormal", RULE_SET)))
+    print("search", timed(lambda: rules.search_rules("dog on", rule_set=RULE_SET)))
+    print("conflicts", timed(lambda: rules.conflicts(RULE_SET)))
+    print("remove", timed(lambda: rules.remove_rule("<animal> <in> <indoors>", "abnormal", RULE_SET)))
 
 
 if __name__ == "__main__":
@@ -105,6 +103,6 @@ if __name__ == "__main__":
         arguments.folder.mkdir(parents=True, exist_ok=True)
         write_captions(arguments.seeds, file, arguments.captions)
     if arguments.only != "query":
-        build(file, 300_000)
+        build(file)
     if arguments.only != "build":
         query(file)

@@ -7,6 +7,7 @@ from phototrace.images import ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.reports.check_page import check_page
 from phototrace.semantics.captioner import Captioner
+from phototrace.semantics.judge import judgeable
 from phototrace.semantics.results import Check, CheckOptions, CheckSummary, Described
 from phototrace.semantics.rules import Entry, Kind, Rule
 from phototrace_app.captioning import choose_captioner, describe
@@ -17,7 +18,6 @@ from phototrace_db import checks as stored
 
 DEFAULTS = CheckOptions()
 CAPTIONED_AT_A_TIME = 1000
-NO_CAPTIONS = "no captions to judge"
 
 
 def check_images(
@@ -48,9 +48,7 @@ def check_options(options: CheckOptions, captioner: str) -> None:
 
 
 def _check(batch: Sequence[Described | Skipped], options: CheckOptions) -> list[Check | Skipped]:
-    batch = [
-        one if isinstance(one, Skipped) or one.regions else Skipped(file=one.file, reason=NO_CAPTIONS) for one in batch
-    ]
+    batch = list(map(judgeable, batch))
     with open_judge(options.rule_set) as judge:
         checks = judge.check([one for one in batch if isinstance(one, Described)], options)
     with transaction() as session:

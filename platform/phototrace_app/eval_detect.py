@@ -16,11 +16,12 @@ from phototrace.semantics import detection
 from phototrace.semantics.caption_files import read_captions
 from phototrace.semantics.captioner import Captioner, open_captioner
 from phototrace.semantics.detection import VARIANTS, Detection, LabelledImage, ScoredImage, Variant
+from phototrace.semantics.judge import judgeable
 from phototrace.semantics.results import CheckOptions, Described, Verdict
 from phototrace.semantics.rules import DEFAULT_SET
 from phototrace.semantics.similarity import word_model
 from phototrace_app import captioning
-from phototrace_app.checks import NO_CAPTIONS, check_options
+from phototrace_app.checks import check_options
 from phototrace_app.cluster import capacity, cluster, spread
 from phototrace_app.database import transaction
 from phototrace_app.judging import Judge, open_judge
@@ -134,10 +135,10 @@ def evaluate_described(
     forged: Results, genuine: Results, dataset: str, options: CheckOptions, progress: Progress = silent
 ) -> Detection:
     """Judges captions under every variant. The same captions and rules give back the stored evaluation."""
-    results = [*forged, *genuine]
-    described = [one for one in results if isinstance(one, Described) and one.regions]
-    if not described:
-        raise InputError(f"no image could be judged; {results[0].file}: {getattr(results[0], 'reason', NO_CAPTIONS)}")
+    results = [judgeable(one) for one in (*forged, *genuine)]
+    if not (described := [one for one in results if isinstance(one, Described)]):
+        first = next(one for one in results if isinstance(one, Skipped))
+        raise InputError(f"no image could be judged; {first.file}: {first.reason}")
     with open_judge(options.rule_set) as judge:
         key = _key(judge.row.stamp, word_model(), dataset, options, len(forged), results)
         if earlier := stored.find_detection(judge.rules.session, key):
@@ -176,11 +177,10 @@ def _verdicts(
 
 
 def _labelled(result: Described | Skipped, forged: bool, verdicts: Iterator[dict[str, Verdict]]) -> LabelledImage:
-    if isinstance(result, Described) and result.regions:
+    if isinstance(result, Described):
         return LabelledImage(file=result.file, sha256=result.sha256, forged=forged, verdicts=next(verdicts))
     wrong = {variant.name: detection.failed_verdict(forged) for variant in VARIANTS}
-    error = getattr(result, "reason", NO_CAPTIONS)
-    return LabelledImage(file=result.file, sha256=None, forged=forged, error=error, verdicts=wrong)
+    return LabelledImage(file=result.file, sha256=None, forged=forged, error=result.reason, verdicts=wrong)
 
 
 def list_detections() -> list[Detection]:

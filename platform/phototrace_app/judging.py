@@ -122,7 +122,8 @@ def calibrate(name: str, photos: Sequence[Described], rule_set: str = DEFAULT_SE
     with transaction() as session:
         row = open_for_change(session, rule_set)
         gave_rules = rule_sets.photos_that_gave_rules(session, row.id)
-        usable = {one.sha256 or one.file: one for one in photos if one.regions and one.sha256 not in gave_rules}
+        understood = (one for one in map(judge.judgeable, photos) if isinstance(one, Described))
+        usable = {one.sha256 or one.file: one for one in understood if one.sha256 not in gave_rules}
         _require_enough(len(usable))
         rule_sets.store_calibration(session, row, photos[0].captioner or "", name, list(usable.values()))
     return len(usable)

@@ -69,6 +69,12 @@ def test_boxes_are_in_the_upright_frame_and_unusable_files_are_named(default_set
     assert (flat.reason, cut.reason[:9]) == ("too little detail", "truncated")
 
 
+@pytest.mark.parametrize("caption", ["ein Zebra steht auf dem Herd einer kleinen Küche", "厨房里的斑马", "..."])
+def test_captions_in_another_language_get_no_verdict(default_set, caption):
+    assert check(caption).reason == "the captions are not in English"
+    assert check(caption, *ODD).flagged
+
+
 def test_marking_a_finding_makes_a_rule_that_holds(default_set):
     first = check(*ODD)
     for kind in ("normal", "abnormal", "normal"):

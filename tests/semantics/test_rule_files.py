@@ -24,6 +24,7 @@ def rules_in(path):
         ("coco.json", json.dumps({"images": [], "annotations": [{"caption": caption} for caption in CAPTIONS]})),
         ("lines.jsonl", json.dumps({"file": "a.jpg", "captions": CAPTIONS}) + "\r\n\r\n"),
         ("plain.txt", "\ufeff# mine\r\n" + "\r\n\r\n".join(CAPTIONS)),
+        ("pasted.txt", "<p>A <b>dog</b> on the&nbsp;grass</p>\n\x1b[32ma cat\x1b[0m on a so\u00adfa \u200d"),
         ("table.csv", 'id,caption\n1,A dog on the grass.\n2,"a cat, asleep on a sofa"\n'),
         ("excel.csv", "My captions;\n;\nID;Caption\n1;A dog on the grass.\n;\n2;a cat, asleep on a sofa\n"),
         ("triples.tsv", "subject\tpredicate\tobject\tcount\ndogs\ton\tgrass\t1\ncat\ton\tsofa\t1\n"),
@@ -51,6 +52,7 @@ def test_zipped_json(tmp_path):
         ("a.json", GENOME[:-20], "damaged after caption 1"),
         ("a.json", '{"captions": []}', "neither Visual Genome"),
         ("a.jsonl", '{"file": "a", "captions": []}\n{"file": "b", "captions": "a dog"}', "line 2: expected a name"),
+        ("a.txt", "a dog on the grass\n<fish> <in> <desert>", "line 2: only an abnormal rule"),
         ("a.xlsx", "", "should end in"),
     ],
 )

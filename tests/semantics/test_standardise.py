@@ -68,6 +68,11 @@ def test_the_papers_limits_on_normal_rules():
         ("a man sits on a bench and a dog runs on the grass", [("man", "sit on", "bench"), ("dog", "run on", "grass")]),
         ("the picture shows a tiger cub in a kitchen", [("picture", "show", "tiger"), ("tiger", "in", "kitchen")]),
         ("a cat in a cup of tea and a spoon", [("cat", "in", "cup"), ("cup", "of", "tea"), ("cat", "in", "spoon")]),
+        ("a horse near a man wearing a hat", [("horse", "near", "man"), ("man", "wear", "hat")]),
+        ("a child with a kite sitting on grass", [("child", "with", "kite"), ("child", "sit on", "grass")]),
+        ("a man on a zebra crossing", [("man", "on", "zebra crossing")]),
+        ("a zebra crossing a river", [("zebra", "cross", "river")]),
+        ("a baby bird in a house plant", [("bird", "in", "plant")]),
         ("a pig is flying", [("pig", "fly", None)]),
     ],
 )

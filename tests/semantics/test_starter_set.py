@@ -1,6 +1,7 @@
 """The default mode with the rules and the calibration that ship."""
 
 import json
+from itertools import islice
 
 import pytest
 
@@ -8,6 +9,7 @@ from phototrace.semantics import starter
 from phototrace.semantics.caption_files import described_by
 from phototrace.semantics.captioner import Region
 from phototrace.semantics.results import CheckOptions, Described
+from phototrace.semantics.rule_files import read_entries
 from phototrace_app import rules
 from phototrace_app.checks import check_captions
 from phototrace_app.judging import pair_oddness
@@ -27,6 +29,12 @@ def test_it_loads_on_first_use_with_its_credits():
     sources = rules.list_sources()
     assert sum(source.rules for source in sources) > 100_000
     assert all("CC BY" in source.credit or "model-labelled" in source.name for source in sources)
+
+
+def test_its_rules_were_made_by_todays_standardiser(shared):
+    shipped = {entry.text: entry.outline for entry in starter.FILES["coco"].entries()}
+    made = filter(None, islice(read_entries(shared / "data/captions/coco.txt"), 10_000))
+    assert [entry for entry in made if shipped.get(entry.text, "") < entry.outline] == []
 
 
 @pytest.mark.parametrize(
@@ -60,6 +68,10 @@ def test_the_odd_is_flagged_with_its_reason(captions, statement, reason):
         ["an orca swimming in the sea with mountains in the background"],
         ["a flower in a field near the ocean"],
         ["a fish on a plate in a city street"],
+        ["a giraffe and a goat in a zoo"],
+        ["a jet ski on a beach"],
+        ["a fire hydrant in front of an apartment building"],
+        ["a truck with sand dumped into it with the sky behind"],
     ],
 )
 def test_the_ordinary_passes_though_never_written_down(captions):

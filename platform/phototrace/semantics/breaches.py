@@ -54,7 +54,7 @@ def _together(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
     """One caption must name both: two captions that differ may be two guesses at one animal."""
     for other in sorted(names_of(pattern.object or "") & set(scene.names) - {name}):
         if any({name, other} <= one.real for one in scene.statements):
-            yield Breach(pattern, name, "with", other, SAME_PICTURE * scene.support(other))
+            yield Breach(pattern, name, "with", other, SAME_PICTURE * scene.support(other) * _freedom(name, scene))
 
 
 def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
@@ -63,8 +63,12 @@ def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
     strength, _, place = max(votes, default=(0, 0, ""))
     if strength:
         clarity = sum(vote * weight for vote, weight, _ in votes) / (DOUBT + sum(weight for _, weight, _ in votes))
-        kept = any(name in one.real and one.real & members()["<enclosure>"] for one in scene.statements)
-        yield Breach(pattern, name, "in", place, clarity * (KEPT_THERE if kept else 1))
+        yield Breach(pattern, name, "in", place, clarity * _freedom(name, scene))
+
+
+def _freedom(name: str, scene: Scene) -> float:
+    kept = any(name in one.real and one.real & members()["<enclosure>"] for one in scene.statements)
+    return KEPT_THERE if kept else 1
 
 
 def _is_water(place: str) -> bool:

@@ -18,6 +18,8 @@ _TERM = re.compile(r"<[^<>]*>|[^\W_]+")
 
 def normal_entry(caption: str, count: int = 1) -> Entry | None:
     """None for what the paper leaves out of NR."""
+    if "<" in caption and any(term in members() or term in (IN, WITH) for term in _TERM.findall(caption.lower())):
+        raise InputError("only an abnormal rule can speak of kinds in angle brackets")
     words = caption.split()
     if len(words) - (words[-1:] == ["."]) > MAX_CAPTION_WORDS or len(caption) > MAX_RULE_LETTERS:
         return None
@@ -46,8 +48,6 @@ def stated_entry(statement: str, kind: Kind) -> Entry:
     """A rule that a person asks for is never dropped in silence."""
     if kind == "abnormal":
         return abnormal_entry(statement)
-    if any(map(is_kind, _TERM.findall(statement))):
-        raise InputError("only an abnormal rule can speak of kinds in angle brackets")
     if entry := normal_entry(statement):
         return entry
     raise InputError(

@@ -50,10 +50,15 @@ def things_in(words: Sequence[Word]) -> list[Thing]:
         modifiers = [word.base for word in words[start : end - 1] if word.tag in (NOUN, ADJECTIVE)]
         if modifiers and kinds_of(compound := f"{modifiers[-1]} {head}"):
             head, modifiers = compound, modifiers[:-1]
-        elif modifiers and head in CLASSIFIERS and words[end - 2].tag == NOUN and kinds_of(modifiers[-1]):
+        elif modifiers and head in CLASSIFIERS and words[end - 2].tag == NOUN and _is_species(modifiers[-1]):
             head, modifiers = modifiers[-1], modifiers[:-1]
         things.append(Thing(head, tuple(modifiers), start, end))
     return things
+
+
+def _is_species(name: str) -> bool:
+    """A baby bird is no baby, and a house plant no house."""
+    return not kinds_of(name).isdisjoint(("<animal>", "<flower>", "<warm-climate plant>", "<fruit or vegetable>"))
 
 
 @lru_cache(maxsize=1 << 17)
@@ -69,7 +74,7 @@ def relation_in(words: Sequence[Word]) -> str:
     kept: list[str] = []
     for at, word in enumerate(words):
         last = words[at - 1].base if at else ""
-        if word.tag == VERB:
+        if word.tag == VERB or (word.tag == PREPOSITION and last in ("it", "them")):
             kept = [word.base]
         elif word.base == "of" and last in MEASURES and last not in SIDES:
             continue
@@ -86,8 +91,8 @@ def facts_in(words: Sequence[Word]) -> Iterator[Fact]:
         assert subject
         between = words[before.end : thing.start if thing else len(words)]
         tags = [word.tag for word in between]
-        hangs_on = tags[:1] == [WHICH] or (tags[:1] == [VERB] and relation in ("with", "of"))
-        if hangs_on or subject.name in FILLERS:  # "The picture shows a dog on a bed" is about the dog.
+        # "The picture shows a dog on a bed" is about the dog.
+        if subject.name in FILLERS or (between and _hangs_on(between[0], before, subject, relation)):
             subject = before
         if own := relation_in(between):
             relation, shared = own, shared if own == "of" else own
@@ -100,6 +105,19 @@ def facts_in(words: Sequence[Word]) -> Iterator[Fact]:
                 subject, relation, shared = thing, "", ""
             else:
                 yield Fact(subject, shared, thing)
+
+
+def _hangs_on(word: Word, before: Thing, subject: Thing, relation: str) -> bool:
+    """In "a horse near a man wearing a hat" the man wears it. In "a man with a bag sitting down" the man sits."""
+    if word.tag != VERB:
+        return word.tag == WHICH
+    if _is_alive(subject) and not _is_alive(before):
+        return False
+    return relation in ("with", "of") or ("<person>" in kinds_of(before.name) and word.text.endswith("ing"))
+
+
+def _is_alive(thing: Thing) -> bool:
+    return not kinds_of(thing.name).isdisjoint(("<person>", "<animal>"))
 
 
 def _starts_clause(words: Sequence[Word], thing: Thing) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Protocol
 
+from phototrace.images.photo import Skipped
 from phototrace.semantics.associations import MAX_THINGS, Associations, Embed
 from phototrace.semantics.calibration import Calibration
 from phototrace.semantics.captioner import Region
@@ -12,7 +13,7 @@ from phototrace.semantics.patterns import Pattern
 from phototrace.semantics.results import PAPER_K, CheckOptions, Described, Finding, Verdict
 from phototrace.semantics.rules import Match, Origin, Rule
 from phototrace.semantics.scene import Scene, Statement
-from phototrace.semantics.standardise import standard_text, tokenise
+from phototrace.semantics.standardise import is_english, standard_text, tokenise
 from phototrace.semantics.suspicions import Suspicion, Weigher, scene_weight
 
 MAX_FINDINGS = 5
@@ -33,6 +34,17 @@ class Rules(Protocol):
 def load_weigher(rules: Rules, embed: Embed) -> Weigher:
     patterns = [Pattern.from_outline(*one) for one in rules.abnormal()]
     return Weigher(Associations(rules.pairs(MAX_THINGS), embed), patterns, rules.vouched_outlines())
+
+
+def judgeable(image: Described | Skipped) -> Described | Skipped:
+    """Captions that cannot be understood would otherwise pass as ordinary."""
+    if isinstance(image, Skipped):
+        return image
+    if not image.regions:
+        return Skipped(file=image.file, reason="no captions to judge")
+    if not any(is_english(region.caption) for region in image.regions):
+        return Skipped(file=image.file, reason="the captions are not in English")
+    return image
 
 
 _read = lru_cache(maxsize=1 << 14)(Statement.read)

@@ -40,10 +40,8 @@ _cached_normal_entry = lru_cache(maxsize=1 << 17)(normal_entry)
 
 
 def _entry(caption: str, kind: Kind, count: int, path: Path, place: str, number: object) -> Read:
-    if kind == "normal":
-        return _cached_normal_entry(caption, count)
     try:
-        return abnormal_entry(caption, count)
+        return _cached_normal_entry(caption, count) if kind == "normal" else abnormal_entry(caption, count)
     except InputError as error:
         raise InputError(f"{path}, {place} {number}: {error}") from error
 

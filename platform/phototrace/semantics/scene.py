@@ -58,7 +58,7 @@ class Statement:
     @cached_property
     def places(self) -> list[list[str]]:
         """For each phrase that names a place, its names: "a snowy field" is a field and is snow."""
-        phrases = [_places_in((thing.name, *thing.modifiers)) for thing in self.things]
+        phrases = [_places_named_by(thing) for thing in self.things]
         within = {at for thing in self.things for at in range(thing.start, thing.end)}
         loose = [word.base for at, word in enumerate(self.words) if at not in within and word.tag != VERB]
         return [names for names in (*phrases, _places_in(loose)) if names]
@@ -67,7 +67,7 @@ class Statement:
         """Where this caption says that the thing is. A horse is where its rider is."""
         party = {name} | {fact.subject.name for fact in self.facts if _handles(fact, name)}
         holders = [fact.object for fact in self.facts if fact.subject.name in party and is_inside(fact.relation)]
-        return _places_in(word for holder in holders if holder for word in (holder.name, *holder.modifiers))
+        return [place for holder in holders if holder for place in _places_named_by(holder)]
 
 
 def _handles(fact: Fact, name: str) -> bool:
@@ -76,6 +76,13 @@ def _handles(fact: Fact, name: str) -> bool:
 
 def _is(kind: str, name: str) -> bool:
     return name in members()[kind]
+
+
+def _places_named_by(thing: Thing) -> list[str]:
+    """A city bus is no city, and an apartment building is seen from outside."""
+    kinds = kinds_of(thing.name)
+    is_object = "<building>" in kinds or (kinds and not kinds & {"<place>", "<tree>"})
+    return _places_in((thing.name,) if is_object else (thing.name, *thing.modifiers))
 
 
 def _places_in(words: Iterable[str]) -> list[str]:

@@ -1,7 +1,9 @@
 """The paper's standardisation: adjectives and articles go, and the other words take their base form."""
 
 import gzip
+import html
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -12,6 +14,7 @@ from nltk.tag.perceptron import AveragedPerceptron
 from nltk.tokenize import RegexpTokenizer
 
 from phototrace.semantics import vocabulary
+from phototrace.semantics.kinds import kinds_of
 from phototrace.semantics.vocabulary import (
     ADJECTIVE,
     ADVERB,
@@ -31,6 +34,8 @@ OPEN_TAGS = (NOUN, VERB, ADJECTIVE, ADVERB)
 DROPPED = {ADJECTIVE, ADVERB, ARTICLE, NUMBER, MARK}
 
 _TOKENIZER = RegexpTokenizer(r"[^\W_]+(?:-[^\W_]+)*|'(?:s|re)\b|[,;:.&]")
+_MARKUP = re.compile(r"</?(a|b|br|div|em|i|li|p|span|strong|u)( [^<>]*)?/?>|\x1b\[[0-9;]*m", re.IGNORECASE)
+_INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"))
 
 Context = tuple[str, str, str, str, str]
 """The two tags before a word, the word, and the classes of the two words after it."""
@@ -43,9 +48,16 @@ class Word(NamedTuple):
 
 
 def tokenise(caption: str) -> list[str]:
+    caption = html.unescape(_MARKUP.sub(" ", caption))
     if not caption.isascii():
-        caption = unicodedata.normalize("NFKC", caption).replace("\u2019", "'")
+        caption = unicodedata.normalize("NFKC", caption).translate(_INVISIBLE).replace("\u2019", "'")
     return _TOKENIZER.tokenize(caption.lower().replace("n't", " not"))
+
+
+def is_english(text: str) -> bool:
+    """Whether the dictionary knows a third of the words. The rest may be names."""
+    words = [token for token in tokenise(text) if token.isalpha()]
+    return 3 * sum(not classes(word).startswith("-") or bool(kinds_of(word)) for word in words) >= max(1, len(words))
 
 
 def tag_words(caption: str) -> list[Word]:
@@ -53,8 +65,10 @@ def tag_words(caption: str) -> list[Word]:
     ahead = [*map(classes, tokens), MARK, MARK]
     words, earlier, last = [], MARK, MARK
     for at, token in enumerate(tokens):
-        if token in _NAME_STARTS and _starts_name(tokens[at : at + 2]):
+        if token in _NAME_STARTS and _starts_name(tokens[at : at + 2], ahead[at + 2]):
             word = Word(token, NOUN, token)
+        elif at and words[-1].text in _NAME_STARTS and _starts_name(tokens[at - 1 : at + 1], ahead[at + 1]):
+            word = _word(token, NOUN)
         elif "-" in ahead[at]:
             word = _open_word((earlier, last, token, ahead[at + 1], ahead[at + 2]))
         else:
@@ -91,8 +105,11 @@ def features(context: Context) -> Iterator[str]:
 _NAME_STARTS = {first for first, _ in vocabulary.NAMES}
 
 
-def _starts_name(pair: list[str]) -> bool:
-    return len(pair) == 2 and (pair[0], _word(pair[1], NOUN).base) in vocabulary.NAMES
+def _starts_name(pair: list[str], following: str) -> bool:
+    """Not so in "a zebra crossing a river"."""
+    if len(pair) < 2 or (pair[1].endswith("ing") and following == ARTICLE):
+        return False
+    return (pair[0], _word(pair[1], NOUN).base) in vocabulary.NAMES
 
 
 @lru_cache(maxsize=1 << 20)

@@ -44,6 +44,7 @@ NAMES = {
         *("polar bear", "hot dog", "hot air", "arctic fox", "outer space", "living room", "dining room"),
         *("teddy bear", "washing machine", "bathing suit", "flying saucer", "parking lot", "parking meter"),
         *("ice cream", "light bulb", "french fry", "remote control", "wild boar", "sea lion", "killer whale"),
+        "zebra crossing",
     )
 }
 _NOUN_BASES = {"people": "person", "men": "man", "women": "woman", "leaves": "leaf", "skis": "ski", "skies": "sky"}
