@@ -1,20 +1,18 @@
 """The search in collections larger than there are photos for.
 
-    python benchmarks/search_scale.py postings CASES --collection NAME --images 54000 1000000 [--sparse-from 200000]
-    python benchmarks/search_scale.py vectors --collection NAME --images 1000000
+    python benchmarks/search_scale.py grow CASES --collection NAME --images 54000 1000000
+    python benchmarks/search_scale.py time CASES --collection NAME --images 54000 1000000
 
-NAME holds the cases and real distractors (`phototrace eval search --collection NAME`), and is not changed. Made-up
-images are added in a scratch schema. Their postings are the distractors' with a sixteenth of the bits flipped and the
-poses shuffled; when one is shortlisted, a real distractor is read and verified in its place.
-
-From --sparse-from images, every posting is made but only those in the ranges that the searches read are stored. Rows
-read, false hits and recall are then those of the full index, but its depth and its cache misses are not.
+NAME holds the cases and real distractors (`phototrace eval search --collection NAME`), and is not changed. `grow` adds
+made-up images in a schema for each size, so use a PHOTOTRACE_HOME that you can delete: a million images take 22 GB,
+and 8 GB more while they are sorted. Their postings are the distractors' with a sixteenth of the bits flipped and the
+poses shuffled; when one is shortlisted, a real distractor is read and verified in its place. Their vectors are random,
+with the real ones' covariance.
 """
 
 import argparse
 import io
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -23,33 +21,44 @@ from sqlalchemy import select, text
 from phototrace.evaluation.cases import read_cases
 from phototrace.evaluation.search import MAIN_DEPTH, SearchFigures, Trial
 from phototrace.images import load_photo
-from phototrace.search.codes import CODE_BITS, postings, prefix_bits
+from phototrace.search.codes import CODE_BITS, postings
 from phototrace.search.entries import Entry
 from phototrace.search.relatives import find_relatives
 from phototrace.search.sketch import LOAD_SIDE, POINT, QUERY, VECTOR_LENGTH, Sketch
 from phototrace_app.database import transaction
 from phototrace_app.search_model import current_model
-from phototrace_db.collection_index import BREADTH, PostgresIndex
+from phototrace_db.collection_index import BREADTH, NEAREST, PostgresIndex
 from phototrace_db.collection_tables import FileRow, ImageRow
 from phototrace_db.collections import find_collection
 
 MADE_UP = 10**9
 """Made-up images are numbered from here."""
-IN_SCRATCH = text("SET LOCAL search_path = grown, public")
+ROWS_A_COPY = 2_000_000
 rng = np.random.default_rng(0)
 
 
+class World:
+    def __init__(self, cases, name):
+        self.cases, self.model = read_cases(cases), current_model()
+        own = {file.content for case in self.cases for file in case.files}
+        with transaction() as session:
+            self.collection = find_collection(session, name)
+            query = select(ImageRow.id, ImageRow.points, ImageRow.vector, FileRow.location).join(FileRow)
+            self.rows = session.execute(query.where(ImageRow.collection_id == self.collection.id)).all()
+        self.paths = {row.id: Entry.path_at(row.location) for row in self.rows}
+        self.distractors = sorted({image for image, path in self.paths.items() if path not in own})
+
+
 class GrownIndex(PostgresIndex):
-    def __init__(self, session, collection, images, stand_ins):
-        super().__init__(session, collection)
-        self.size, self.stand_ins, self.probed, self.seconds = images, stand_ins, [], 0
+    def __init__(self, session, world, images):
+        super().__init__(session, world.collection)
+        self.size, self.stand_ins, self.seconds = images, world.distractors, 0
 
     @property
     def images(self):
         return self.size
 
     def look_up(self, probes):
-        self.probed.append(probes.codes >> CODE_BITS - probes.prefix)
         started = time.perf_counter()
         hits = super().look_up(probes)
         self.seconds += time.perf_counter() - started
@@ -61,15 +70,9 @@ class GrownIndex(PostgresIndex):
         return {image: packed[real[image]] for image in images}
 
 
-@contextmanager
-def scratch_schema(name):
-    with transaction() as session:
-        session.execute(text(f"DROP SCHEMA IF EXISTS {name} CASCADE; CREATE SCHEMA {name}"))
-    try:
-        yield
-    finally:
-        with transaction() as session:
-            session.execute(text(f"DROP SCHEMA {name} CASCADE"))
+def enter(session, images):
+    """The real tables answer for whatever this size's schema lacks."""
+    session.execute(text(f"SET LOCAL search_path = grown_{images}, public"))
 
 
 def copy(session, table, *columns):
@@ -85,137 +88,113 @@ def copy(session, table, *columns):
     )
 
 
-class Trials:
-    def __init__(self, cases, name):
-        self.cases, self.model = read_cases(cases), current_model()
-        own = {file.content for case in self.cases for file in case.files}
-        with transaction() as session:
-            self.collection = find_collection(session, name)
-            query = select(ImageRow.id, ImageRow.points, FileRow.location).join(FileRow)
-            rows = session.execute(query.where(ImageRow.collection_id == self.collection.id)).all()
-        self.paths = {row.id: Entry.path_at(row.location) for row in rows}
-        self.distractors = sorted({image for image, path in self.paths.items() if path not in own})
-        posted = {row.id: postings(np.frombuffer(row.points, POINT), self.model) for row in rows}
-        self.codes, self.poses = map(np.concatenate, zip(*posted.values(), strict=True))
-        self.owners = np.repeat(list(posted), [len(codes) for codes, _ in posted.values()])
-
-    def search(self, images):
-        trials, probed, in_index = [], [], []
-        with transaction() as session:  # Warms the index.
-            session.execute(IN_SCRATCH)
-            session.execute(text("SET LOCAL enable_seqscan = off; SELECT count(*) FROM collection_postings"))
-        for case in self.cases:
-            started = time.perf_counter()
-            [probe] = [file for file in case.files if file.name == case.probe]
-            query = Sketch.of(load_photo(probe, LOAD_SIDE).pixels, self.model, QUERY)
-            with transaction() as session:
-                session.execute(IN_SCRATCH)
-                index = GrownIndex(session, self.collection, images, self.distractors)
-                found = find_relatives(index, query, MAIN_DEPTH + 1)
-            paths = [self.paths.get(one.image, Path(f"made-up/{one.image}")) for one in found]
-            trials.append(Trial.of(case, case.probe, paths, time.perf_counter() - started))
-            probed += index.probed
-            in_index.append(index.seconds)
-        return SearchFigures.of(trials, images), np.concatenate(probed), np.median(in_index)
-
-    def made_up(self, images):
-        """Codes, owners and poses, in rounds of as many images as there are distractors."""
-        pool, count = np.isin(self.owners, self.distractors), len(self.distractors)
-        codes, poses = self.codes[pool], rng.permutation(self.poses[pool])
-        flips = np.bitwise_and.reduce(rng.integers(1 << CODE_BITS, size=(4, len(codes))))
-        owners = rng.integers(count, size=len(codes))
-        for made in range(0, images - self.collection.images, count):
-            shift = rng.integers(len(codes))
-            yield codes ^ np.roll(flips, shift), np.roll(owners, shift) + MADE_UP + made, np.roll(poses, shift)
-
-    def grow(self, images, sparse):
-        prefix = prefix_bits(images)
-        if sparse:
-            wanted = np.zeros(1 << prefix, bool)
-            wanted[self.search(images)[1]] = True
-        with transaction() as session:
-            session.execute(text("CREATE UNLOGGED TABLE grown.collection_postings (LIKE public.collection_postings)"))
-            self._store(session, self.codes, self.owners, self.poses)
-            for batch in self.made_up(images):
-                kept = wanted[batch[0] >> CODE_BITS - prefix] if sparse else slice(None)
-                self._store(session, *(column[kept] for column in batch))
-            # Random insertions leave a B-tree about 70% full.
-            session.execute(
-                text("CREATE INDEX ON grown.collection_postings (key, image_id, pose) WITH (fillfactor=70)")
-            )
-            return session.scalar(
-                text("SELECT reltuples FROM pg_class WHERE oid = 'grown.collection_postings'::regclass")
-            )
-
-    def _store(self, session, codes, owners, poses):
-        keys = self.collection.id << CODE_BITS | codes
-        copy(session, "grown.collection_postings", keys.astype(">i8"), owners.astype(">i4"), poses.astype(">i4"))
-
-
-def measure_postings(args):
-    trials = Trials(args.cases, args.collection)
-    for images in (trials.collection.images, *args.images):
-        with scratch_schema("grown"):
-            stored = trials.grow(images, images >= args.sparse_from) if images in args.images else len(trials.codes)
-            figures, _, in_index = trials.search(images)
-        print(
-            f"{images} images, {stored:.0f} postings stored: median {figures.median_seconds:.3f} s ({in_index:.3f} in "
-            f"the index), slowest {max(one.seconds for one in figures.trials):.3f} s; missed {figures.missed} of "
-            f"{figures.wanted}, donors {figures.donor_recall[MAIN_DEPTH]:.3f}, unrelated {figures.unrelated}",
-            flush=True,
-        )
-
-
 def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
-def measure_vectors(args):
-    """Random vectors with the real ones' covariance; each query is one of them, disturbed to a cosine near 0.95."""
-    with transaction() as session:
-        held = select(ImageRow.vector).where(ImageRow.collection_id == find_collection(session, args.collection).id)
-        real = np.array(session.scalars(held).all())
-    vectors = unit(rng.multivariate_normal(real.mean(0), np.cov(real.T), args.images))
-    header = np.tile(np.array([VECTOR_LENGTH, 0], ">i2"), (args.images, 1))
-    with scratch_schema("scale"):
+def grown_postings(world, images):
+    """Batches of codes, owners and poses. The made-up ones come in order, which spares Postgres most of its sort."""
+    posted = {row.id: postings(np.frombuffer(row.points, POINT), world.model) for row in world.rows}
+    codes, poses = map(np.concatenate, zip(*posted.values(), strict=True))
+    owners = np.repeat(list(posted), [len(codes) for codes, _ in posted.values()])
+    yield codes, owners, poses
+    pool, count = codes[np.isin(owners, world.distractors)], images - world.collection.images
+    made = np.resize(pool, len(pool) * count // len(world.distractors))
+    batches = np.array_split(made, len(made) // ROWS_A_COPY + 1)
+    for batch in batches:
+        batch ^= np.bitwise_and.reduce(rng.integers(1 << CODE_BITS, size=(4, len(batch))))
+    made.sort()
+    for batch in batches:
+        yield batch, MADE_UP + rng.integers(count, size=len(batch)), rng.choice(poses, len(batch))
+
+
+def grow_postings(session, world, images):
+    session.execute(text("CREATE UNLOGGED TABLE collection_postings (LIKE public.collection_postings)"))
+    for codes, owners, poses in grown_postings(world, images):
+        keys = world.collection.id << CODE_BITS | codes
+        copy(session, "collection_postings", keys.astype(">i8"), owners.astype(">i4"), poses.astype(">i4"))
+    # Random insertions leave a B-tree about 70% full.
+    session.execute(text("CREATE INDEX posted ON collection_postings (key, image_id, pose) WITH (fillfactor=70)"))
+
+
+def grow_vectors(session, world, images):
+    real = np.array([row.vector for row in world.rows])
+    vectors = unit(rng.multivariate_normal(real.mean(0), np.cov(real.T), images)).astype(">f2")
+    header = np.tile(np.array([VECTOR_LENGTH, 0], ">i2"), (images, 1))
+    session.execute(text(f"CREATE UNLOGGED TABLE vectors (id int, vector halfvec({VECTOR_LENGTH}))"))
+    copy(session, "vectors", np.arange(images, dtype=">i4"), np.hstack([header.view("u1"), vectors.view("u1")]))
+    session.execute(text("SET LOCAL maintenance_work_mem = '1GB'"))
+    options = "USING hnsw (vector halfvec_ip_ops) WITH (m = 8, ef_construction = 32)"
+    session.execute(text(f"CREATE INDEX nearest ON vectors {options}"))
+
+
+def grow(world, sizes):
+    for images in sizes:
         with transaction() as session:
-            session.execute(text(f"CREATE UNLOGGED TABLE scale.vectors (id int, vector halfvec({VECTOR_LENGTH}))"))
-            payload = np.hstack([header.view(np.uint8), vectors.astype(">f2").view(np.uint8)])
-            copy(session, "scale.vectors", np.arange(args.images, dtype=">i4"), payload)
-            session.execute(
-                text("SET LOCAL maintenance_work_mem = '1GB'; SET LOCAL max_parallel_maintenance_workers = 0")
-            )
-            options = "USING hnsw (vector halfvec_ip_ops) WITH (m = 8, ef_construction = 32)"
-            session.execute(text(f"CREATE INDEX nearest ON scale.vectors {options}"))
+            session.execute(text(f"DROP SCHEMA IF EXISTS grown_{images} CASCADE; CREATE SCHEMA grown_{images}"))
+            session.execute(text("SET LOCAL max_parallel_maintenance_workers = 0"))
+            enter(session, images)
+            grow_postings(session, world, images)
+            grow_vectors(session, world, images)
+
+
+def time_searches(world, images):
+    trials, in_index = [], []
+    for case in world.cases:
+        started = time.perf_counter()
+        [probe] = [file for file in case.files if file.name == case.probe]
+        query = Sketch.of(load_photo(probe, LOAD_SIDE).pixels, world.model, QUERY)
         with transaction() as session:
-            nearest = text("SELECT id FROM scale.vectors ORDER BY vector <#> CAST(:vector AS halfvec) LIMIT 8")
-            session.execute(text(f"SET LOCAL hnsw.ef_search = {BREADTH}"))
-            seconds, found = [], []
-            for at in rng.integers(args.images, size=200):
-                query, started = unit(vectors[at] + rng.normal(0, 0.058, VECTOR_LENGTH)), time.perf_counter()
-                found.append(at in session.scalars(nearest, {"vector": str(query.tolist())}).all())
-                seconds.append(time.perf_counter() - started)
-            size = session.scalar(text("SELECT pg_relation_size('scale.nearest')")) / args.images
-    print(
-        f"{args.images} vectors: {np.median(seconds) * 1000:.1f} ms, recall {np.mean(found):.3f}, {size:.0f} bytes each"
+            enter(session, images)
+            found = find_relatives(index := GrownIndex(session, world, images), query, MAIN_DEPTH + 1)
+        paths = [world.paths.get(one.image, Path(f"made-up/{one.image}")) for one in found]
+        trials.append(Trial.of(case, case.probe, paths, time.perf_counter() - started))
+        in_index.append(index.seconds)
+    figures = SearchFigures.of(trials, images)
+    return (
+        f"median {figures.median_seconds:.3f} s ({np.median(in_index):.3f} in the postings), slowest "
+        f"{max(one.seconds for one in trials):.3f} s; missed {figures.missed} of {figures.wanted}, "
+        f"donors {figures.donor_recall[MAIN_DEPTH]:.3f}, unrelated {figures.unrelated}"
     )
+
+
+def time_vectors(session):
+    """Each query is a stored vector, disturbed to a cosine near 0.95."""
+    nearest = text(f"SELECT id FROM vectors ORDER BY vector <#> CAST(:vector AS halfvec) LIMIT {NEAREST}")
+    session.execute(text(f"SET LOCAL hnsw.ef_search = {BREADTH}"))
+    seconds, found = [], []
+    for image, vector in session.execute(text("SELECT id, CAST(vector AS real[]) FROM vectors WHERE id < 200")).all():
+        query, started = unit(vector + rng.normal(0, 0.058, VECTOR_LENGTH)), time.perf_counter()
+        found.append(image in session.scalars(nearest, {"vector": str(query.tolist())}).all())
+        seconds.append(time.perf_counter() - started)
+    return f"median {np.median(seconds) * 1000:.1f} ms, recall {np.mean(found):.3f}"
+
+
+def measure(world, sizes):
+    """The first pass may read from disk; the second finds its pages in memory."""
+    sized = text("SELECT reltuples, pg_relation_size(oid) FROM pg_class WHERE oid = CAST(:index AS regclass)")
+    for images in (world.collection.images, *sizes):
+        for turn in ("first", "second"):
+            print(f"{images} images, {turn} pass: {time_searches(world, images)}", flush=True)
+        if images in sizes:
+            with transaction() as session:
+                enter(session, images)
+                print(f"{images} vectors: {time_vectors(session)}")
+                for index in ("posted", "nearest"):
+                    print(
+                        index,
+                        "holds {:.0f} entries in {} bytes".format(*session.execute(sized, {"index": index}).one()),
+                    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("postings")
-    command.add_argument("cases", type=Path)
-    command.add_argument("--collection", required=True)
-    command.add_argument("--images", type=int, nargs="*", default=[])
-    command.add_argument("--sparse-from", type=int, default=200_000)
-    command.set_defaults(run=measure_postings)
-    command = commands.add_parser("vectors")
-    command.add_argument("--collection", required=True)
-    command.add_argument("--images", type=int, default=1_000_000)
-    command.set_defaults(run=measure_vectors)
+    parser.add_argument("step", choices=("grow", "time"))
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("--collection", required=True)
+    parser.add_argument("--images", type=int, nargs="*", default=[])
     args = parser.parse_args()
-    args.run(args)
+    (grow if args.step == "grow" else measure)(World(args.cases, args.collection), args.images)
 
 
 if __name__ == "__main__":
