@@ -49,6 +49,12 @@ def test_the_report_stands_alone_and_keeps_names_as_text(case, tmp_path, browser
     page.close()
 
 
+@pytest.mark.parametrize("suffix", ["html", "png", "svg"])
+def test_images_one_pixel_high_or_wide_are_drawn(suffix, tmp_path):
+    files = [ImageFile(f"{size}", encoded(sample().resize(size), "PNG")) for size in ((1000, 1), (1, 1000), (1, 1))]
+    assert written((build_graph(files), files), tmp_path / f"graph.{suffix}").stat().st_size > 1000
+
+
 def test_the_after_image_in_the_report_is_lossless(case, tmp_path):
     content = re.search(r'base64,([^"]+)" alt="After"', written(case, tmp_path / "report.html").read_text())[1]
     assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(content))), load_photo(case[1][1]).pixels)

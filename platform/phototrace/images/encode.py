@@ -21,9 +21,9 @@ def to_jpeg(pixels: Pixels, quality: int = 85) -> bytes:
 
 
 def shrink(pixels: Pixels, max_side: int) -> Pixels:
-    image = Image.fromarray(pixels)
-    image.thumbnail((max_side, max_side))
-    return np.asarray(image)
+    scale = min(1.0, max_side / max(pixels.shape[:2]))
+    height, width = (max(1, round(side * scale)) for side in pixels.shape[:2])
+    return cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def png_uri(pixels: Pixels) -> str:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageFont
 
 from phototrace.images import Pixels
 from phototrace.images.encode import to_png
+from phototrace.provenance.geometry import size_of
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace.reports import graph_scene as look
 from phototrace.reports.graph_scene import Arrow, Card, scene_of
@@ -60,7 +61,10 @@ class _Canvas:
         frame = self._at(x, y, x + look.CARD_WIDTH, y + look.CARD_HEIGHT)
         self.draw.rounded_rectangle(frame, radius, "white", look.EARLIEST if card.earliest else look.LINE, outline)
         left, top = self._at(x + 4, y + 4)
-        self.image.paste(ImageOps.pad(Image.fromarray(thumbnail), (across, down), color="white"), (left, top))
+        fit = min(across / thumbnail.shape[1], down / thumbnail.shape[0])
+        width, height = (max(1, round(side * fit)) for side in size_of(thumbnail))
+        picture = Image.fromarray(thumbnail).resize((width, height))
+        self.image.paste(picture, (left + (across - width) // 2, top + (down - height) // 2))
         self.text((x + look.CARD_WIDTH / 2, y + look.CARD_HEIGHT - 11), card.name, look.INK)
         if card.earliest:
             self.draw.rounded_rectangle(self._at(x - 4, y - 8, x + 56, y + 10), self._at(9)[0], look.EARLIEST)
