@@ -54,7 +54,8 @@ def test_direct_keeps_only_paths_into_and_out_of_the_probe(tmp_path):
 
 
 @given(
-    st.sets(st.sampled_from([a + b for a in "abcdef" for b in "abcdef" if a < b])), st.sets(st.sampled_from("abcde"))
+    st.sets(st.sampled_from([a + b for a in "abcdef" for b in "abcdef" if a < b])),
+    st.sets(st.sampled_from("abcde"), min_size=1),
 )
 def test_contraction_keeps_who_descends_from_whom(steps, world):
     steps = steps | {"ef"}
@@ -113,3 +114,12 @@ def test_a_data_set_that_lacks_a_table_says_which(tmp_path):
     (tmp_path / "reference" / "provenance" / "Set-provenance-node.csv").unlink()
     with pytest.raises(InputError, match="one node table"):
         Dataset.find(tmp_path)
+
+
+def test_an_unknown_status_or_an_empty_world_is_refused_and_not_scored(tmp_path):
+    known, table = probes(tmp_path, "ap:Op", "a", "p"), tmp_path / "system.csv"
+    write_table(table, "ProvenanceProbeFileID|ProvenanceOutputFileName|IsOptOut", [("p", "1.json", "No")])
+    with pytest.raises(InputError, match="line 2: the status is 'No', and must be Y or N"):
+        read_trials(known, table, tmp_path)
+    with pytest.raises(InputError, match=r"world\.csv lists no files"):
+        probes(tmp_path, "ap:Op", "", "p")

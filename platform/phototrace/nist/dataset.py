@@ -79,6 +79,8 @@ class Dataset:
     def _journal_nodes(self) -> tuple[dict[str, str], dict[str, dict[str, str]]]:
         """The journal id of each file, and each probe's relatives in the world."""
         world = {row["WorldFileID"] for row in read_rows(self.world, ["WorldFileID"])}
+        if not world:
+            raise InputError(f"{self.world} lists no files")
         own_nodes: dict[str, str] = {}
         relatives: dict[str, dict[str, str]] = defaultdict(dict)
         for row in read_rows(self.node, [PROBE_ID, "WorldFileID", "WorldFileName", "JournalNodeID"]):

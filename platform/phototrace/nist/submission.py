@@ -1,6 +1,7 @@
 """A system's answers in NIST's form: one table, and a JSON file for each probe."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from phototrace.outputs import write_output
 from phototrace.tables import read_table, to_csv
 
 OUTPUT, STATUS, OLD_STATUS = "ProvenanceOutputFileName", "ProvenanceProbeStatus", "IsOptOut"
-SCORED_STATUSES = ("processed", "n")
+SCORED_STATUS = re.compile("processed|n", re.IGNORECASE)
+DROPPED_STATUS = re.compile("nonprocessed|failedvalidation|y|(is)?optout[a-z]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,13 @@ def read_trials(probes: Sequence[Probe], table: Path, folder: Path, allow_dispar
     by_id, trials = {probe.id: probe for probe in probes}, []
     for line, row in rows:
         status = row.get(STATUS, row.get(OLD_STATUS, "Processed"))
-        if row[PROBE_ID] not in by_id or (status and status.casefold() not in SCORED_STATUSES):
+        if row[PROBE_ID] not in by_id or DROPPED_STATUS.fullmatch(status):
             continue
-        if not status or not row[OUTPUT]:
-            raise InputError(f"{table}, line {line}: {OUTPUT if status else 'the status'} is empty")
+        if not SCORED_STATUS.fullmatch(status):
+            known = "Processed, NonProcessed, FailedValidation or OptOut" if STATUS in row else "Y or N"
+            raise InputError(f"{table}, line {line}: the status is {status!r}, and must be {known}")
+        if not row[OUTPUT]:
+            raise InputError(f"{table}, line {line}: {OUTPUT} is empty")
         trials.append(Trial(by_id[row[PROBE_ID]], row[OUTPUT], folder / row[OUTPUT]))
     if not trials:
         raise InputError(f"{table} has no processed trial to score")
