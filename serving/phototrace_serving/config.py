@@ -88,10 +88,13 @@ def _defaults(cores: int, gpus: int) -> dict[str, dict[str, Any]]:
 
 
 def read_changes(path: Path) -> dict[str, Any]:
+    text = "".join(read_lines(path))
     try:
-        changes = yaml.safe_load("".join(read_lines(path)))
+        changes = yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from error
     if not isinstance(changes, dict | None):
         raise InputError(f"{path} must give settings by service, as in 'graph: {{max_replicas: 4}}'")
+    if changes and len(yaml.compose(text, yaml.SafeLoader).value) > len(changes):
+        raise InputError(f"{path} names a service twice; put its settings together")
     return changes or {}

@@ -49,7 +49,7 @@ class Embedding:
     async def _embed(self, wanted: list[tuple[ImageFile, int]]) -> list[bytes | Skipped]:
         def embed() -> list[bytes | Skipped]:
             results = embed_images(wanted, load_embedder(default_model()))
-            return [one if isinstance(one, Skipped) else to_json(one) for one in results]
+            return [one if isinstance(one, Skipped) else one.to_json() for one in results]
 
         return await asyncio.to_thread(embed)
 

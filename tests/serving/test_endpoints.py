@@ -1,11 +1,16 @@
 import json
 
 import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra.numpy import array_shapes, arrays
+from hypothesis.strategies import floats
 from PIL import Image
 
 from phototrace.models.embedder import SHIPPED
 from phototrace.models.folder import WEIGHTS, read_card, write_model
 from phototrace_app.models import use_model
+from phototrace_serving.embedding import Embeddings, vectors_json
 from serve_support import encoded, small_case, upload
 from support import sample
 
@@ -48,12 +53,20 @@ def test_embeddings_are_of_the_upright_image(server):
     exif[0x0112] = 6
     turned = upright.transpose(Image.Transpose.ROTATE_90)
     files = {"upright.png": encoded(upright, "PNG"), "turned.png": encoded(turned, "PNG", exif=exif)}
-    first, second = server.http.post("/v1/embed?patches=20", files=upload(files)).json()["images"]
+    answer = server.http.post("/v1/embed?patches=20", files=upload(files)).json()
+    assert Embeddings.model_validate(answer).model_dump(mode="json") == answer
+    first, second = answer["images"]
     assert (second["file"], second["width"], second["height"]) == ("turned.png", *upright.size)
     assert np.shape(first["vectors"]) == (20, 256) and np.allclose(
         np.linalg.norm(first["vectors"], axis=1), 1, atol=1e-3
     )
-    assert first["points"] == second["points"] and np.allclose(first["vectors"], second["vectors"], atol=1e-4)
+    assert first["points"] == second["points"] and np.allclose(first["vectors"], second["vectors"], atol=2e-4)
+
+
+@given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2, min_side=0), elements=floats(-1, 1, width=32)))
+def test_vectors_are_written_to_four_decimals(vectors):
+    written = json.loads(vectors_json(vectors))
+    assert written == [pytest.approx(row, abs=5.01e-5) for row in vectors.tolist()]
 
 
 def test_uploads_join_a_collection_and_are_found_as_the_command_finds_them(server, cli, tmp_path):

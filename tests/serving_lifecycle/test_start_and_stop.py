@@ -5,7 +5,7 @@ import pytest
 import ray
 
 from phototrace.errors import InputError
-from phototrace_serving.config import serve_config
+from phototrace_serving.config import read_changes, serve_config
 from ray_support import family, loopback_cluster, survivors
 from serve_support import ASLEEP, serving, slow_case, upload, wait_for
 
@@ -63,3 +63,9 @@ def test_a_config_changes_only_what_it_names():
     for changes in ({"grahp": {}}, {"graph": 3}, {"graph": {"min_replicas": 9}}):
         with pytest.raises(InputError, match="gra"):
             serve_config(changes, 2)
+
+
+def test_a_service_named_twice_is_refused(tmp_path):
+    (config := tmp_path / "serve.yaml").write_text("graph: {max_replicas: 4}\ngraph: {threads: 2}")
+    with pytest.raises(InputError, match="twice"):
+        read_changes(config)
