@@ -43,7 +43,7 @@ def fit(
         split = read_split(cases, settings.home() / "cache" / "readings", progress=progress)
         if ablation:
             rows = [(kind, *scores.values()) for kind, scores in ablate(split, epochs, progress)]
-            return print_table(("Left out", "EO", "Directed EO"), rows)
+            return print_table(("Left out", "EO", "Directed EO", "Loss"), rows)
         card = train_edges(split, out, members, epochs, credit, progress)
     scores = card.training["metrics"]
     return console.print(f"{card.id} is in {out}; held-out EO {scores['eo']:.3f}, directed {scores['directed_eo']:.3f}")

@@ -11,18 +11,22 @@ from phototrace.provenance.auto.solve import solve
 from phototrace.provenance.auto.weigh import evidence_of
 from phototrace.provenance.links import Link
 from phototrace_training.edges.examples import Example
+from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer
 
 
 def assess(scorer: LinkScorer, examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
-    """Mean edge overlap, plain and directed."""
+    """Mean edge overlap, plain and directed; and the loss a case, which shows smaller differences."""
     graphs = [(_named([link.ends for link in find_links(scorer, one, names)]), _named(one.links)) for one in examples]
-    return {
+    overlaps = {
         name: round(
             mean(overlap(found, true, directed).eo if true.links or found.links else 1 for found, true in graphs), 4
         )
         for name, directed in (("eo", False), ("directed_eo", True))
     }
+    batch = Batch.of(examples, names)
+    with torch.no_grad():
+        return overlaps | {"loss": round(float(loss(scorer(*batch.inputs), batch)) / len(examples), 4)}
 
 
 def find_links(scorer: LinkScorer, example: Example, names: Sequence[str]) -> list[Link]:
