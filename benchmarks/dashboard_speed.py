@@ -59,7 +59,8 @@ INSERT INTO rule_sources (set_id, name, origin, credit, rules, photos)
 SELECT id, :padding, 'import', '', 1000000, '{}' FROM rule_sets WHERE name = 'default';
 INSERT INTO rules
 SELECT set_id, text || ' v' || n, kind, (SELECT id FROM rule_sources WHERE name = :padding), count, outline, ''
-FROM generate_series(1, 100) AS n, LATERAL (SELECT * FROM rules WHERE kind = 'normal' AND n > 0) AS own LIMIT 1000000;
+FROM generate_series(1, 10) AS n,
+    (SELECT DISTINCT ON (text) * FROM rules WHERE kind = 'normal' ORDER BY text, count DESC LIMIT 100000) AS own;
 UPDATE rule_sets SET normal = normal + 1000000, version = version + 1 WHERE name = 'default';
 ANALYZE
 """

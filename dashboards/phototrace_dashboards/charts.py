@@ -34,7 +34,7 @@ def plot(series: Sequence[Options], x: Options, y: Options, alt: str, height: in
         "xAxis": x,
         "yAxis": y,
         "grid": {"left": 16, "right": 24, "top": 40, "bottom": 8},
-        "legend": {"type": "scroll", "top": 0, "left": 0, "right": 30},
+        "legend": {"type": "scroll", "top": 0, "left": 0, "width": "92%", "itemWidth": 18, "itemHeight": 11},
         "tooltip": {"trigger": "axis", "valueFormatter": "%.4f"},
     }
     chart(options | more, alt, height)

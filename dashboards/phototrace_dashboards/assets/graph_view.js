@@ -1,4 +1,4 @@
-const LEAST_AT_FIRST = 0.35;
+const LEAST_AT_FIRST = 0.65; // Below this, names cannot be read.
 const PADDING = 17;
 
 export default function ({ data, parentElement, setTriggerValue }) {
@@ -44,6 +44,8 @@ function zoom(view, scale) {
   view.scale = Math.min(4, Math.max(0.02, scale));
   svg.style.width = `${svg.viewBox.baseVal.width * view.scale}px`;
   view.scrollTo(across * view.scrollWidth - view.clientWidth / 2, down * view.scrollHeight - view.clientHeight / 2);
+  const hidden = view.scrollWidth > view.clientWidth + 1 || view.scrollHeight > view.clientHeight + 1;
+  view.parentElement.querySelector(".more").hidden = !hidden;
   return view.scale;
 }
 

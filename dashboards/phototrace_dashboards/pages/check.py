@@ -98,7 +98,7 @@ def _check(check: Check) -> None:
             with st.container(border=True):
                 _finding(check, index)
         _footer(check)
-    with left if check.findings else right, st.card("Captions"):
+    with left if len(check.findings) > 1 else right, st.card("Captions"):
         rows = [{"Caption": x.caption, "Confidence": x.confidence, "Detected as": x.label} for x in check.regions]
         widgets.table(f"check-{check.id}-captions", rows, digits=2)
 

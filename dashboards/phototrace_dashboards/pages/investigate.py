@@ -17,7 +17,7 @@ from phototrace_dashboards.pages import investigate_link
 from phototrace_dashboards.text import attempt, counted, empty, news, notice, progress_bar, redraw, show, when
 
 CASES_LISTED = 2000
-FITS_BESIDE_LINK = 1400
+FITS_BESIDE_LINK = 1300
 NEEDS_OWN_WEIGHTS = "alexnet"
 LEGEND = {
     "made from": f"2px solid {graph_scene.COLOURS['edit']}",
@@ -78,12 +78,12 @@ def _case(case: Case) -> None:
     with st.container(border=True):
         show("conclusion", conclusion(graph), CAVEAT)
     scene = graph_scene.scene_of(graph)
-    large = max(scene.width, scene.height) > FITS_BESIDE_LINK
-    left, right = (st.container(), st.container()) if large else st.columns([3, 2])
-    hint = "Click a link to see its evidence" + (" below." if large else ".")
+    wide, tall = scene.width > FITS_BESIDE_LINK, scene.height > TALL
+    left, right = (st.container(), st.container()) if wide else st.columns([3, 2])
+    hint = "Click a link to see its evidence" + (" below." if wide else ".")
     with left, st.card("Graph", caption=hint if links else None):
         arrows = dict(zip(links, scene.arrows, strict=True))
-        graph_view(pictures.drawing(graph), f"graph-{case.id}", arrows, picked_as, TALL if large else HEIGHT)
+        graph_view(pictures.drawing(graph), f"graph-{case.id}", arrows, picked_as, TALL if tall else HEIGHT)
         if graph.directed:
             show("legend", LEGEND)
     with right, st.card("Link"):

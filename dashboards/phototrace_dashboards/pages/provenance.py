@@ -88,14 +88,14 @@ def _against_time(evaluations: list[Evaluation], measure: str, titles: dict[str,
             _colour(one),
             14,
             label={"show": True, "position": "right", "formatter": "{a}", "color": "inherit"},
-            labelLayout={"moveOverlap": "shiftY"},
+            labelLayout={"hideOverlap": True},
         )
         for one in evaluations
         if one.seconds
     ]
     axes = charts.axis("Seconds a case", min=0, boundaryGap=[0, "20%"]), charts.axis(titles[measure], max=1)
     tooltip = {"formatter": "{a}<br>{c}"}
-    charts.plot(series, *axes, "Quality against time", 300, legend={"show": False}, tooltip=tooltip)
+    charts.plot(series, *axes, "Quality against time", 300, tooltip=tooltip)
 
 
 def _row(one: Evaluation) -> widgets.Row:
