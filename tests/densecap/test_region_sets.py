@@ -34,7 +34,7 @@ def test_whatever_is_left_out_is_counted(tmp_path):
     regions = RegionSet(tmp_path)
     (image,) = regions.read()
     assert image.regions == [((10, 10, 60, 60), "a cup on the table"), ((0, 350, 95, 400), coffee[1][1])]
-    counts = regions.counts.model_dump(exclude={"examples"})
+    counts = regions.counts.model_dump(exclude={"examples", "unknown_ids"})
     assert counts == dict.fromkeys(counts, 1) | {"regions": 2, "boxes_outside": 2}
     assert "missing images 1" in str(regions.counts) and "8.jpg: truncated" in str(regions.counts)
 
@@ -64,9 +64,17 @@ def test_two_different_images_with_one_id_are_refused(tmp_path):
         list(RegionSet(tmp_path).read())
 
 
+@pytest.mark.parametrize(("written", "read"), [(17, "17"), (17.0, "17"), ("017", "017")])
+def test_ids_may_be_numbers_or_text(tmp_path, written, read):
+    (file := tmp_path / "regions.json").write_text(json.dumps([{"id": written, "regions": []}]))
+    assert [record.id for record in read_records(file)] == [read]
+
+
 def test_a_split_chooses_images(tmp_path):
-    (splits := write_set(tmp_path) / "splits.json").write_text('{"train": [1, 3], "test": [2]}')
-    assert [one.file.name for one in RegionSet(tmp_path, only=read_split(splits, "test")).read()] == ["VG_100K/2.jpg"]
+    (splits := write_set(tmp_path) / "splits.json").write_text('{"train": [1, 3], "test": [2.0, "n/a"]}')
+    regions = RegionSet(tmp_path, only=read_split(splits, "test"))
+    assert [one.file.name for one in regions.read()] == ["VG_100K/2.jpg"]
+    assert "ids of the split that have no record 1" in str(regions.counts)
     with pytest.raises(InputError, match="no image under 'val'"):
         read_split(splits, "val")
 

@@ -7,6 +7,7 @@ from PIL import Image
 from check_support import FakeCaptioner
 from densecap_support import write_set
 from phototrace.errors import InputError
+from phototrace.genome.layout import read_sources
 from phototrace.genome.reading import RegionSet
 from phototrace.images import find_images
 from phototrace.semantics.entries import normal_entry
@@ -32,6 +33,8 @@ def rules(db):
 
 def test_an_object_is_pasted_where_it_does_not_belong(rules, tmp_path):
     regions = RegionSet(write_set(tmp_path / "genuine", SCENES))
+    (tmp_path / "genuine/origin.json").write_text("{}")
+    (tmp_path / "genuine/image_data.json").write_text('[{"url": "VG_100K/2.jpg", "sources": ["launch.png"]}]')
     for name in ("forged", "again"):
         make_forgeries(regions, tmp_path / name, 2, rules, least_oddness=1)
     forged = RegionSet(tmp_path / "forged")
@@ -39,6 +42,7 @@ def test_an_object_is_pasted_where_it_does_not_belong(rules, tmp_path):
     assert forged.origin.content == "forged" and forged.origin.labels.startswith("model-labelled")
     assert [one.sha256 for one in images] == [one.sha256 for one in RegionSet(tmp_path / "again").read()]
     assert len({one.sha256 for one in images}) == 2
+    assert read_sources(tmp_path / "forged")["images/1.jpg"] == ["launch.png", "VG_100K_2/1.jpg"]
     for image in images:
         ((corners, caption),) = image.regions
         changed = np.abs(np.asarray(Image.open(image.file.content), int) - sample("rocket")).max(axis=2) > 60

@@ -35,6 +35,7 @@ class LabelledImage:
 class Counts(BaseModel):
     images: int = 0
     regions: int = 0
+    unknown_ids: int = 0
     missing_images: int = 0
     unreadable_images: int = 0
     images_without_regions: int = 0
@@ -47,6 +48,7 @@ class Counts(BaseModel):
 
     def __str__(self) -> str:
         losses = {
+            "ids of the split that have no record": self.unknown_ids,
             "missing images": self.missing_images,
             "unreadable images": self.unreadable_images,
             "images with no usable region": self.images_without_regions,
@@ -82,11 +84,13 @@ class RegionSet:
 
     def read(self, progress: Progress = silent) -> Iterator[LabelledImage]:
         self.counts = Counts()
-        files, records = self._files(), self.records()
+        files, records, unlisted = self._files(), self.records(), set(self.only or ())
         while some := list(islice(records, AT_A_TIME)):
             photos = map_threads(lambda record: _open(record, files), some)
+            unlisted -= {record.id for record in some}
             yield from filter(None, map(self._label, some, photos))
             progress("Reading regions", self.counts.images, len(self.only or ()))
+        self.counts.unknown_ids = len(unlisted)
         if not self.counts.images:
             raise InputError(f"{self.file} gives no usable image: {self.counts}")
 

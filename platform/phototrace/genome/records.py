@@ -18,10 +18,15 @@ class RegionRecord(BaseModel, allow_inf_nan=False):
     height: float
 
 
-class ImageRecord(BaseModel, coerce_numbers_to_str=True):
-    id: str = Field(validation_alias=AliasChoices("id", "image_id"))
+class ImageRecord(BaseModel):
+    given_id: int | str = Field(validation_alias=AliasChoices("id", "image_id"))
+    """Read as a number where it is one, since a table library may have written 17 as 17.0."""
     file: str | None = None
     regions: list[RegionRecord]
+
+    @property
+    def id(self) -> str:
+        return str(self.given_id)
 
 
 def read_records(path: Path) -> Iterator[ImageRecord]:
@@ -36,7 +41,8 @@ def read_records(path: Path) -> Iterator[ImageRecord]:
         raise InputError(f"{path}, image {number}: {_first_problem(error)}") from error
     except (ijson.JSONError, UnicodeDecodeError) as error:
         reason = str(error).partition("\n")[0]
-        raise InputError(f"{path} is damaged after image {number}, or is not UTF-8 JSON: {reason}") from error
+        place = f"after image {number}" if number else "before its first image ends"
+        raise InputError(f"{path} is damaged {place}, or is not UTF-8 JSON: {reason}") from error
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if not number:

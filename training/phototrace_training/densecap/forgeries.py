@@ -1,6 +1,7 @@
 """The paper's forged set, made automatically: objects pasted where the Normal Rules say that they do not belong."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from phototrace.errors import InputError
-from phototrace.genome.layout import Origin, TrueRegion
+from phototrace.genome.layout import Origin, TrueRegion, read_sources
 from phototrace.genome.reading import RegionSet
 from phototrace.genome.writing import MAX_SIDE, NewImage, write_region_set
 from phototrace.images import Pixels, load_photo
@@ -53,8 +54,10 @@ def make_forgeries(
                 f"the rule set {rule_set} finds none of the {len(catalogue.things)} things in these photos odd in any "
                 f"of their {len(catalogue.places)} places; give more varied photos, more rules or a lower --oddness"
             )
+        photos = read_sources(regions.file.parent)
         for number in tracked(range(count), "Forging", count, progress):
-            yield _forgery(catalogue, pairs, Chance(f"{seed} {number}"))
+            forgery = _forgery(catalogue, pairs, Chance(f"{seed} {number}"))
+            yield replace(forgery, sources=[photo for one in forgery.sources for photo in photos.get(one, [one])])
 
     labels = f"model-labelled: pasted and captioned by phototrace, from regions {regions.origin.labels or 'as given'}"
     write_region_set(folder, images(), Origin(content="forged", labels=labels))
