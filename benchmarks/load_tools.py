@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -109,10 +110,18 @@ def keep_busy(
         return [timing for timings in pool.map(client, range(clients)) for timing in timings]
 
 
-def rate(timings: Sequence[Timing], start: float, end: float) -> float:
-    """Answers a second between two times. A request that lies partly outside counts by the part inside."""
-    inside = (max(0, min(x.end, end) - max(x.start, start)) / x.seconds for x in timings if x.status == 200)
-    return sum(inside) / (end - start)
+def after(seconds: float) -> Callable[[], bool]:
+    end = time.monotonic() + seconds
+    return lambda: time.monotonic() > end
+
+
+def rate(timings: Sequence[Timing]) -> float:
+    """Good answers a second, from the first request to the last answer."""
+    return statuses(timings).get(200, 0) / (max(x.end for x in timings) - min(x.start for x in timings))
+
+
+def statuses(timings: Sequence[Timing]) -> dict[int, int]:
+    return dict(Counter(timing.status for timing in timings))
 
 
 def percentiles(timings: Sequence[Timing]) -> str:

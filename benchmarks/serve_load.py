@@ -1,6 +1,6 @@
 """Bounded load on a `phototrace serve` with default settings, on loopback and in a scratch home.
 
-python benchmarks/serve_load.py CASES SCENARIO... [--seconds 10]
+python benchmarks/serve_load.py CASES SCENARIO... [--seconds 10] [--rounds 3]
 
 CASES is a folder of labelled cases. The scenarios embed, graph, search and check compare a service with the
 library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica;
@@ -15,25 +15,27 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import mean
 
-from load_tools import Server, Timing, keep_busy, percentiles, rate, serving, timed, wait_for
+from load_tools import Server, Timing, after, keep_busy, percentiles, rate, serving, statuses, timed, unseen, wait_for
 
 from phototrace.evaluation.cases import read_cases
 from phototrace.images import ImageFile
 from phototrace.parallel import thread_count
 from phototrace.semantics.captioner import open_captioner
+from phototrace_serving.deployments import CAPTION_BATCH
 from phototrace_serving.replica import thread_environment
 
 Files = Sequence[ImageFile]
 CORES = thread_count()
 SERVICES = {"embed": "embedding", "graph": "graph", "search": "search", "check": "captioner"}
 OVERLOAD_REQUESTS = 2000
-SETTLING_SECONDS = 2
 GRAPH_IMAGES = 14
 
 captioner = cache(open_captioner)
@@ -62,57 +64,65 @@ def in_library(endpoint: str, files: Files) -> int:
     return 200
 
 
-def library_process(endpoint: str, inputs: Sequence[Files], seconds: float, together: threading.Barrier) -> float:
+def warm_up(endpoint: str, files: Files) -> None:
     import cv2
 
     cv2.setNumThreads(thread_count())
-    in_library(endpoint, inputs[0])
-    together.wait()
-    start = time.monotonic()
-    timings = keep_busy(partial(in_library, endpoint), inputs, 1, lambda: time.monotonic() > start + seconds)
-    return rate(timings, start, start + seconds)
+    in_library(endpoint, files)
 
 
-def library_rate(endpoint: str, inputs: Sequence[Files], seconds: float) -> float:
-    """At its best: a process for each core, or for the captioner one process on all of them."""
+def library_process(endpoint: str, inputs: Sequence[Files], seconds: float, ready: threading.Barrier) -> float:
+    ready.wait()
+    together = CAPTION_BATCH if endpoint == "check" else 1  # The service batches its requests' photos too.
+    calls = [
+        [file for files in inputs[at : at + together] for file in files]
+        for at in range(0, len(inputs) - together + 1, together)
+    ]
+    return together * rate(keep_busy(partial(in_library, endpoint), calls, 1, after(seconds)))
+
+
+@contextmanager
+def library(endpoint: str, inputs: Sequence[Files], seconds: float) -> Iterator[Callable[[], float]]:
+    """Measures its rate at its best: a process for each core, or for the captioner one process on all of them."""
     processes, spawn = 1 if endpoint == "check" else CORES, multiprocessing.get_context("spawn")
     os.environ.update(thread_environment(CORES // processes))
-    with spawn.Manager() as manager, ProcessPoolExecutor(processes, spawn) as pool:
+    first = endpoint, unseen(inputs[0])
+    with spawn.Manager() as manager, ProcessPoolExecutor(processes, spawn, warm_up, first) as pool:
         work = partial(library_process, endpoint, inputs, seconds, manager.Barrier(processes))
-        return sum(one.result() for one in [pool.submit(work) for _ in range(processes)])
+        yield lambda: sum(one.result() for one in [pool.submit(work) for _ in range(processes)])
 
 
 def poster(server: Server, endpoint: str) -> Callable[[Files], int]:
     return lambda files: server.send(f"/v1/{endpoint}", files)[0]
 
 
-def at_full_size(server: Server, endpoint: str, inputs: Sequence[Files], seconds: float) -> tuple[float, list[Timing]]:
-    """The rate and timings under three clients a core, once the replicas have risen."""
-    replicas, stop = 1 if endpoint == "check" else CORES, threading.Event()
-    with ThreadPoolExecutor(1) as pool:
-        load = pool.submit(keep_busy, poster(server, endpoint), inputs, 3 * CORES, stop.is_set)
-        try:
-            rise = wait_for(lambda: server.replicas(SERVICES[endpoint]) == replicas)
-            time.sleep(SETTLING_SECONDS)
-            start = time.monotonic()
-            time.sleep(seconds)
-        finally:
-            stop.set()
-    timings = load.result()
-    print(f"{endpoint}: {replicas} replica(s) after {rise:.0f} s; statuses {dict(Counter(x.status for x in timings))}")
-    return rate(timings, start, start + seconds), [timing for timing in timings if timing.end > start]
+def at_full_size(server: Server, endpoint: str, inputs: Sequence[Files], seconds: float) -> list[Timing]:
+    """Three clients a core load the service until its replicas have risen, and then afresh to be timed."""
+    load = partial(keep_busy, poster(server, endpoint), inputs, 3 * CORES)
+    replicas = 1 if endpoint == "check" else CORES
+    if server.replicas(SERVICES[endpoint]) < replicas:
+        with ThreadPoolExecutor(1) as pool:
+            rise = pool.submit(wait_for, lambda: server.replicas(SERVICES[endpoint]) == replicas)
+            rising = load(rise.done)
+        print(f"{endpoint}: {replicas} replicas after {rise.result():.0f} s; statuses {statuses(rising)}")
+    return load(after(seconds))
 
 
-def throughput(endpoint: str, server: Server, inputs: Sequence[Files], seconds: float) -> None:
+def throughput(endpoint: str, rounds: int, server: Server, inputs: Sequence[Files], seconds: float) -> None:
     if endpoint == "check":  # Here and not in `sizes`, which is then quick.
         print(
             "check: first and later request, s:",
             *(f"{timed(poster(server, endpoint), x).seconds:.2f}" for x in inputs[:2]),
         )
-    library = library_rate(endpoint, inputs, seconds)
-    over_http, timings = at_full_size(server, endpoint, inputs, seconds)
-    print(f"{endpoint}: library {library:.2f}/s, HTTP {over_http:.2f}/s ({over_http / library:.0%})")
-    print(f"{endpoint}: under load {percentiles(timings)}")
+    direct, served, timings = [], [], []
+    with library(endpoint, inputs, seconds) as library_rate:
+        for _ in range(rounds):  # Taking turns, since a shared machine's speed drifts.
+            direct.append(library_rate())
+            timings += (more := at_full_size(server, endpoint, inputs, seconds))
+            served.append(rate(more))
+            print(f"{endpoint}: in this round, library {direct[-1]:.2f}/s and HTTP {served[-1]:.2f}/s")
+    print(f"{endpoint}: library {mean(direct):.2f}/s, HTTP {mean(served):.2f}/s ({mean(served) / mean(direct):.0%})")
+    print(f"{endpoint}: under load {percentiles(timings)}; statuses {statuses(timings)}")
 
 
 def scale(server: Server, inputs: Sequence[Files], seconds: float) -> None:
@@ -121,15 +131,13 @@ def scale(server: Server, inputs: Sequence[Files], seconds: float) -> None:
     while server.replicas("embedding") > 1 and time.monotonic() < start + 120:
         timings.append(timed(poster(server, "embed"), inputs[0]))
         time.sleep(1)
-    fall, statuses = time.monotonic() - start, dict(Counter(timing.status for timing in timings))
-    print(
-        f"scale: {server.replicas('embedding')} replica after {fall:.0f} s of a request a second; statuses {statuses}"
-    )
+    fall, left = time.monotonic() - start, server.replicas("embedding")
+    print(f"scale: {left} replica after {fall:.0f} s of a request a second; statuses {statuses(timings)}")
 
 
 def overload(server: Server, inputs: Sequence[Files], seconds: float) -> None:
     """Requests go out on a schedule, whether or not earlier ones have been answered."""
-    capacity, _ = at_full_size(server, "embed", inputs, seconds)
+    capacity = rate(at_full_size(server, "embed", inputs, seconds))
     sent, memory, start = [], [], time.monotonic()
     with ThreadPoolExecutor(64 * CORES) as pool:
         for number, files in enumerate(islice(cycle(inputs), OVERLOAD_REQUESTS), 1):
@@ -139,7 +147,7 @@ def overload(server: Server, inputs: Sequence[Files], seconds: float) -> None:
                 memory.append(pool.submit(server.megabytes))
         end = time.monotonic()
     timings = [one.result() for one in sent]
-    print(f"overload: {len(sent) / (end - start):.0f}/s offered, {rate(timings, start, end):.1f}/s answered")
+    print(f"overload: {len(sent) / (end - start):.0f}/s offered, {rate(timings):.1f}/s answered")
     for status in sorted({timing.status for timing in timings}):
         print(f"overload: {status}: {percentiles([timing for timing in timings if timing.status == status])}")
     print("overload: memory after each fifth, MB:", *(f"{one.result():.0f}" for one in memory))
@@ -184,14 +192,14 @@ def sizes(server: Server, cases: Sequence[Files], _seconds: float) -> None:
 
 
 def main() -> None:
-    scenarios = {name: partial(throughput, name) for name in SERVICES} | {
-        x.__name__: x for x in (scale, overload, kill, sizes)
-    }
+    trials = {trial.__name__: trial for trial in (scale, overload, kill, sizes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
-    parser.add_argument("scenarios", nargs="+", choices=scenarios)
+    parser.add_argument("scenarios", nargs="+", choices=[*SERVICES, *trials])
     parser.add_argument("--seconds", type=float, default=10, help="How long each rate is measured.")
+    parser.add_argument("--rounds", type=int, default=3, help="How often the library and a service take turns.")
     options = parser.parse_args()
+    scenarios = {name: partial(throughput, name, options.rounds) for name in SERVICES} | trials
     cases = [case.files for case in read_cases(options.cases)[:10]]
     photos, graphs = [files[:1] for files in cases], [cases[0][:GRAPH_IMAGES]] * 6
     inputs = {"graph": graphs, "kill": graphs, "sizes": cases}
