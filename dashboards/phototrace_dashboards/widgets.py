@@ -14,12 +14,12 @@ from phototrace_dashboards.text import show
 
 T = TypeVar("T")
 Row = Mapping[str, Any]
-ROW_HEIGHT, ROWS_SHOWN = 35, 12
+ROW_HEIGHT, ROWS_SHOWN, ROWS_SENT = 35, 12, 2000
 
 
 def table(name: str, rows: Sequence[Row], choose_as: str | None = None, digits: int = 3) -> list[int]:
     """With a button that saves it as `name`.csv. Returns the ticked rows, which last as long as `choose_as` does."""
-    frame = _readable(rows)
+    frame = _readable(rows[:ROWS_SENT])
     numbers = {
         column: st.column_config.NumberColumn(format=form, alignment="left")
         for kind, form in (("floating", f"%.{digits}f"), ("integer", "localized"))
@@ -37,7 +37,9 @@ def table(name: str, rows: Sequence[Row], choose_as: str | None = None, digits: 
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         csv_button(name, rows)
-        if len(rows) > ROWS_SHOWN:
+        if len(rows) > ROWS_SENT:
+            show("soft", f"The first {ROWS_SENT:,} of {len(rows):,} rows. The CSV has them all.")
+        elif len(rows) > ROWS_SHOWN:
             show("soft", f"{len(rows):,} rows: scroll the table for the rest.")
     return list(shown.selection.rows) if choose_as else []
 

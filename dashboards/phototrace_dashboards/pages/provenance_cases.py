@@ -16,7 +16,7 @@ from phototrace_dashboards.text import counted, empty, notice, show, when
 from phototrace_db import graph_evaluations as stored
 
 SCORES = {"eo": "EO", "directed_eo": "Directed EO", "vo": "VO", "veo": "VEO", "directed_veo": "Directed VEO"}
-EDITS_DRAWN, WORST_LISTED = 30, 50
+EDITS_DRAWN, WORST_LISTED, MANY_CASES = 30, 50, 500
 LEGEND = {
     "right": f"2px solid {COLOURS['right']}",
     "right, but found the other way round": f"2px solid {COLOURS['reversed']}",
@@ -93,7 +93,8 @@ def _difference(pairs: list[tuple[str, float, float]], score: str) -> None:
 
 
 def _scatter(pairs: list[tuple[str, float, float]], first: str, second: str) -> None:
-    places = Counter((round(a, 2), round(b, 2)) for _, a, b in pairs)
+    steps = 100 if len(pairs) <= MANY_CASES else 20  # Thousands of dots are slow to draw, and hide each other.
+    places = Counter((round(a * steps) / steps, round(b * steps) / steps) for _, a, b in pairs)
     most = max(places.values())
     points = [
         {"value": [*place, count], "symbolSize": 8 + 14 * (count / most) ** 0.5} for place, count in places.items()
