@@ -65,15 +65,12 @@ def timed(work: Callable[[], object]) -> dict[str, float]:
     return dict(zip(("wall_s", "python_s", "postgres_s"), (round(one, 2) for one in spent), strict=True))
 
 
-def look_up_milliseconds(texts: list[str]) -> float:
-    """The median of batches that each ask for other rules, all of which are there."""
-    seconds = []
+def look_up_milliseconds(texts: list[str]) -> dict[str, float]:
+    """A caption, in batches that each ask for other rules, all of which are there."""
     with reading(RULE_SET) as (_, stored):
-        for at in range(0, len(texts) - BATCH + 1, BATCH):
-            start = time.perf_counter()
-            stored.look_up(texts[at : at + BATCH])
-            seconds.append(time.perf_counter() - start)
-    return round(1000 * sorted(seconds)[len(seconds) // 2] / BATCH, 4)
+        spent = timed(lambda: [stored.look_up(texts[at : at + BATCH]) for at in range(0, len(texts), BATCH)])
+    seconds = {"wall_ms": spent["wall_s"], "processor_ms": spent["python_s"] + spent["postgres_s"]}
+    return {name: round(1000 * one / len(texts), 4) for name, one in seconds.items()}
 
 
 def build(captions: Path) -> None:
@@ -82,9 +79,9 @@ def build(captions: Path) -> None:
 
 
 def query(captions: Path) -> None:
-    texts = [entry.text for entry in islice(filter(None, read_entries(captions)), 11 * BATCH)]
+    texts = [entry.text for entry in islice(filter(None, read_entries(captions)), 20 * BATCH)]
     for state in ("first", "again", "again"):
-        print(f"ms a look-up, {state}:", look_up_milliseconds(texts))
+        print(f"look-up, {state}", look_up_milliseconds(texts))
     print("add", timed(lambda: rules.add_rule("<animal> <in> <indoors>", "abnormal", RULE_SET)))
     print("search", timed(lambda: rules.search_rules("dog on", rule_set=RULE_SET)))
     print("conflicts", timed(lambda: rules.conflicts(RULE_SET)))

@@ -16,7 +16,8 @@ class PreviewRow(Base):
     __tablename__ = "previews"
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
-    jpeg: Mapped[bytes] = mapped_column(LargeBinary)
+    picture: Mapped[bytes] = mapped_column("jpeg", LargeBinary)
+    """The file itself, metadata and all, or a reduced PNG."""
 
 
 class CaptionsRow(Base):
@@ -39,9 +40,9 @@ class CheckRow(Base):
     result: Mapped[dict[str, Any]]
 
 
-def store_captions(session: Session, image: Described, preview: bytes) -> None:
+def store_captions(session: Session, image: Described, picture: bytes) -> None:
     row = {"sha256": image.sha256, "captioner": image.captioner, "described": image.model_dump(mode="json")}
-    session.execute(insert(PreviewRow).values(sha256=image.sha256, jpeg=preview).on_conflict_do_nothing())
+    session.execute(insert(PreviewRow).values(sha256=image.sha256, picture=picture).on_conflict_do_nothing())
     session.execute(insert(CaptionsRow).values(row).on_conflict_do_nothing())
 
 
@@ -52,8 +53,9 @@ def load_captions(session: Session, hashes: Collection[str], captioner: str) -> 
     return {row.sha256: Described.model_validate(row.described) for row in rows}
 
 
-def load_previews(session: Session, hashes: Collection[str]) -> dict[str, bytes]:
-    return {row.sha256: row.jpeg for row in session.scalars(select(PreviewRow).where(PreviewRow.sha256.in_(hashes)))}
+def load_pictures(session: Session, hashes: Collection[str]) -> dict[str, bytes]:
+    rows = session.scalars(select(PreviewRow).where(PreviewRow.sha256.in_(hashes)))
+    return {row.sha256: row.picture for row in rows}
 
 
 def store_checks(session: Session, checks: Sequence[Check]) -> list[Check]:

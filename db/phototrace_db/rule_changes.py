@@ -72,6 +72,12 @@ def adopt_staged(session: Session, row: SetRow, source: SourceRow) -> bool:
     return bool(replaced) or is_new
 
 
+def settle(session: Session) -> None:
+    """Lets look-ups trust the index alone. Autovacuum would, but an embedded server seldom lives long enough."""
+    session.connection(execution_options={"isolation_level": "AUTOCOMMIT"})
+    _run(session, "VACUUM (SKIP_LOCKED, TRUNCATE false) rules")
+
+
 def remove_source(session: Session, row: SetRow, name: str) -> bool:
     if source := _find_source(session, row, name):
         _drop_source(session, row, source)

@@ -3,7 +3,18 @@
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import BigInteger, ForeignKey, Index, Text, UniqueConstraint, delete, func, select, text
+from sqlalchemy import (
+    BigInteger,
+    ForeignKey,
+    Index,
+    PrimaryKeyConstraint,
+    Text,
+    UniqueConstraint,
+    delete,
+    func,
+    select,
+    text,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -49,14 +60,16 @@ class RuleRow(Base):
 
     __tablename__ = "rules"
     __table_args__ = (
+        # With the count in the index, a look-up never visits the table.
+        PrimaryKeyConstraint("set_id", "text", "kind", "source_id", postgresql_include=["count"]),
         Index("rules_abnormal", "set_id", postgresql_where=text("kind = 'abnormal'")),
         Index("rules_of_source", "source_id"),
     )
 
-    set_id: Mapped[int] = mapped_column(primary_key=True)
-    text: Mapped[str] = mapped_column(Bytewise, primary_key=True)
-    kind: Mapped[str] = mapped_column(Bytewise, primary_key=True)
-    source_id: Mapped[int] = mapped_column(primary_key=True)
+    set_id: Mapped[int]
+    text: Mapped[str] = mapped_column(Bytewise)
+    kind: Mapped[str] = mapped_column(Bytewise)
+    source_id: Mapped[int]
     count: Mapped[int] = mapped_column(BigInteger)
     outline: Mapped[str] = mapped_column(Bytewise)
     credit: Mapped[str]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from phototrace.images import ImageFile, Photo, Skipped, check_header, load_photos
-from phototrace.images.encode import shrink, to_jpeg
+from phototrace.images.encode import shrink, to_png
 from phototrace.images.load import UnreadableImageError
 from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.parallel import map_threads
@@ -18,9 +18,10 @@ from phototrace_db import checks as stored
 NEW_AT_A_TIME = 8
 STORED_AT_A_TIME = 200
 PREVIEW_SIDE = 768
+KEPT_BYTES, KEPT_PIXELS = 1 << 20, 16_000_000
 
 Captioned = tuple[Described, bytes] | Skipped
-"""Captions with the image's preview, or why there are none."""
+"""Captions with the picture to store, or why there are none."""
 
 
 def captioner_name(name: str | None) -> str | None:
@@ -91,8 +92,15 @@ def caption_files(files: Sequence[ImageFile], captioner: Captioner) -> list[Capt
     if photos := [photo for photo in photos if photo.has_detail]:
         for photo, regions in zip(photos, captioner.caption(photos), strict=True):
             described = Described(regions=regions, captioner=captioner.id, **_facts(photo))
-            results[photo.file] = described, to_jpeg(shrink(photo.pixels, PREVIEW_SIDE))
+            results[photo.file] = described, _picture(photo)
     return [results[file.name] for file in files]
+
+
+def _picture(photo: Photo) -> bytes:
+    """Evidence is never re-encoded lossily: a small file is kept as it is, and a large one reduced, as PNG."""
+    if photo.width * photo.height <= KEPT_PIXELS and len(content := photo.source.read()) <= KEPT_BYTES:
+        return content
+    return to_png(shrink(photo.pixels, PREVIEW_SIDE))
 
 
 def _facts(photo: Photo) -> dict:

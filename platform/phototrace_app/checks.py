@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from phototrace.errors import InputError, NotFoundError
-from phototrace.images import ImageSources, Skipped, find_images
+from phototrace.images import ImageFile, ImageSources, Skipped, find_images, load_photos
+from phototrace.images.encode import to_jpeg
 from phototrace.progress import Progress, silent
 from phototrace.reports.check_page import check_page
 from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.judge import judgeable
 from phototrace.semantics.results import Check, CheckOptions, CheckSummary, Described
 from phototrace.semantics.rules import Entry, Kind, Rule
-from phototrace_app.captioning import choose_captioner, describe
+from phototrace_app.captioning import PREVIEW_SIDE, choose_captioner, describe
 from phototrace_app.database import transaction
 from phototrace_app.judging import open_judge
 from phototrace_app.rules import add_entry
@@ -18,6 +19,7 @@ from phototrace_db import checks as stored
 
 DEFAULTS = CheckOptions()
 CAPTIONED_AT_A_TIME = 1000
+PICTURES_AT_A_TIME = 100
 
 
 def check_images(
@@ -66,9 +68,18 @@ def load_check(check_id: int) -> Check:
         return stored.load_check(session, check_id)
 
 
-def previews(hashes: Collection[str | None]) -> dict[str, bytes]:
+def stored_pictures(hashes: Collection[str]) -> dict[str, bytes]:
     with transaction() as session:
-        return stored.load_previews(session, [sha256 for sha256 in hashes if sha256])
+        return stored.load_pictures(session, hashes)
+
+
+def previews(hashes: Collection[str | None]) -> dict[str, bytes]:
+    """Small, upright JPEG files without metadata, for pages that are passed on."""
+    wanted, made = [sha256 for sha256 in hashes if sha256], dict[str, bytes]()
+    for at in range(0, len(wanted), PICTURES_AT_A_TIME):
+        files = [ImageFile(*one) for one in stored_pictures(wanted[at : at + PICTURES_AT_A_TIME]).items()]
+        made |= {photo.file: to_jpeg(photo.pixels) for photo in load_photos(files, PREVIEW_SIDE)[0]}
+    return made
 
 
 def recheck(check_id: int) -> Check:

@@ -1,7 +1,7 @@
 """Pictures from what the database holds, so that they outlast the folders that they came from."""
 
 from phototrace.images import ImageFile, Photo, load_photo
-from phototrace_app.checks import previews
+from phototrace_app.checks import stored_pictures
 from phototrace_app.database import transaction
 from phototrace_db.cases import file_content
 
@@ -17,6 +17,6 @@ def stored_photo(sha256: str, max_side: int) -> Photo:
 
 
 def checked_photo(sha256: str, max_side: int, upload: bytes | None = None) -> Photo | None:
-    """From the file itself where that is at hand. Otherwise from its preview, whose own hash the photo then has."""
-    content = upload or stored_file(sha256) or previews([sha256]).get(sha256)
+    """From the file itself where that is at hand. Otherwise from a reduced copy, whose own hash the photo then has."""
+    content = upload or stored_file(sha256) or stored_pictures([sha256]).get(sha256)
     return load_photo(ImageFile(sha256, content), max_side) if content else None

@@ -99,7 +99,9 @@ def store_entries(
         row = open_for_change(session, rule_set, create=True)
         facts = {"name": source_name, "credit": credit, "digest": digest, "rules": rules, "photos": list(photos)}
         changed = rule_changes.adopt_staged(session, row, SourceRow(origin="import", **facts))
-        return Built(source=source_name, read=read, rules=rules, version=row.version, changed=changed)
+    with transaction() as session:
+        rule_changes.settle(session)
+    return Built(source=source_name, read=read, rules=rules, version=row.version, changed=changed)
 
 
 def _prepare(rule_set: str) -> None:

@@ -1,3 +1,6 @@
+import io
+
+import numpy as np
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -73,6 +76,20 @@ def test_boxes_are_in_the_upright_frame_and_unusable_files_are_named(default_set
 def test_captions_in_another_language_get_no_verdict(default_set, caption):
     assert check(caption).reason == "the captions are not in English"
     assert check(caption, *ODD).flagged
+
+
+def test_pictures_are_stored_without_loss_and_previews_have_no_metadata(default_set, tmp_path):
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x013B: "the photographer"})
+    sample("coffee").save(tmp_path / "a.jpg", exif=exif)
+    Image.fromarray(noise := np.random.default_rng(0).integers(0, 256, (700, 700, 3), np.uint8)).save(
+        tmp_path / "b.bmp"
+    )
+    small, large = (one.sha256 for one in checks.check_images(tmp_path, captioner=FakeCaptioner()))
+    stored, preview = checks.stored_pictures([small, large]), checks.previews([small])[small]
+    assert stored[small] == (tmp_path / "a.jpg").read_bytes()
+    assert stored[large].startswith(b"\x89PNG") and np.array_equal(Image.open(io.BytesIO(stored[large])), noise)
+    assert Image.open(io.BytesIO(preview)).size == (400, 600) and b"the photographer" not in preview
 
 
 def test_marking_a_finding_makes_a_rule_that_holds(default_set):

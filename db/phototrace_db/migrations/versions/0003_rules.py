@@ -29,13 +29,14 @@ def upgrade() -> None:
     )
     op.create_table(
         "rules",
-        sa.Column("set_id", sa.Integer, primary_key=True),
-        sa.Column("text", sa.Text(collation="C"), primary_key=True),
-        sa.Column("kind", sa.Text(collation="C"), primary_key=True),
-        sa.Column("source_id", sa.Integer, primary_key=True),
+        sa.Column("set_id", sa.Integer),
+        sa.Column("text", sa.Text(collation="C")),
+        sa.Column("kind", sa.Text(collation="C")),
+        sa.Column("source_id", sa.Integer),
         sa.Column("count", sa.BigInteger, nullable=False),
         sa.Column("outline", sa.Text(collation="C"), nullable=False),
         sa.Column("credit", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("set_id", "text", "kind", "source_id", postgresql_include=["count"]),
         sa.Index("rules_abnormal", "set_id", postgresql_where=sa.text("kind = 'abnormal'")),
         sa.Index("rules_of_source", "source_id"),
     )
