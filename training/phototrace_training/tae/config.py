@@ -21,9 +21,9 @@ def check_margins(mu1: float, mu2: float, mu3: float) -> None:
 class TaeConfig(Config, frozen=True):
     network: Literal["compact", "paper"] = "compact"
     sampling: Sampling = "aligned"
-    mu1: float = Field(0.1, gt=0, lt=2)
-    mu2: float = Field(0.07, gt=0)
-    mu3: float = Field(0.03, gt=0)
+    mu1: float = Field(0.093, gt=0, lt=2)
+    mu2: float = Field(0.087, gt=0)
+    mu3: float = Field(0.085, gt=0)
     steps: int = Field(2000, ge=1)
     batch: int = Field(256, ge=8)
     """Quadruplets in a step, over all workers."""
