@@ -74,11 +74,11 @@ def _search(rule_set: RuleSet) -> None:
 
 
 def _bar(words: str) -> DeltaGenerator:
-    """Above a table, with room for the buttons that act on its ticked rows."""
-    bar = st.container(horizontal=True, vertical_alignment="center")
-    with bar:
+    """Room for the buttons that act on a table's ticked rows. On the right, the table's own tools would cover them."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        buttons = st.container(horizontal=True, width="content")
         show("soft", words)
-    return bar
+    return buttons
 
 
 def _remove(rule_set: RuleSet, chosen: Sequence[Rule], noun: str) -> None:
