@@ -72,9 +72,12 @@ def nearest_neighbours(cases, paths, vectors):
 def quality(args):
     with hidden_cases(args.cases, [args.distractors], collection=args.collection) as world:
         results = {"phototrace": evaluate_search(world)}
-    files = [*(file for case in world.cases for file in case.files), *find_images(args.distractors)]
-    paths = [file.content for file in files]
-    for name, peer in (("perceptual_hash", perceptual_hash), ("dinov2", partial(dinov2, bfloat16=args.bfloat16))):
+    own = [file.content for case in world.cases for file in case.files]
+    others = [file.content for file in find_images(args.distractors)]
+    for name, peer, paths in (
+        ("perceptual_hash", perceptual_hash, own + others),
+        ("dinov2", partial(dinov2, bfloat16=args.bfloat16), own + others[: args.dinov2_distractors]),
+    ):
         results[name] = nearest_neighbours(world.cases, paths, vectors_of(paths, peer, args.cache / f"{name}.npz"))
     for name, figures in results.items():
         recalls = " ".join(f"{figures.recall[depth].mean:.3f}" for depth in DEPTHS)
@@ -105,6 +108,7 @@ def main():
     command.add_argument("--collection")
     command.add_argument("--cache", type=Path, required=True)
     command.add_argument("--bfloat16", action="store_true", help="Quicker for DINOv2, on a CPU that has it.")
+    command.add_argument("--dinov2-distractors", type=int, help="Spare DINOv2 the rest, which can only help it.")
     command.set_defaults(run=quality)
     command = commands.add_parser("speed")
     command.add_argument("photos", type=Path)

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-import cv2
 from threadpoolctl import threadpool_limits
 
 from phototrace.errors import InputError, NotFoundError
@@ -19,7 +18,7 @@ from phototrace.progress import Progress, silent, tracked
 from phototrace.search.entries import Described, Entry, describe, identify, stamp_of
 from phototrace.search.model import SearchModel
 from phototrace.search.results import Collection, IndexReport
-from phototrace.search.sketch import decode_view
+from phototrace.search.sketch import Sketch, decode_view
 from phototrace_app.database import database, transaction
 from phototrace_app.search_model import current_model
 from phototrace_db import collection_index, collections
@@ -225,8 +224,8 @@ def _describe_again(row: ImageRow, paths: dict[int, Path | None], model: SearchM
     described = describe(Entry(ImageFile("", path), "", row.sha256), model) if path else None
     if isinstance(described, Described):
         return described
-    pixels = cv2.cvtColor(decode_view(row.view), cv2.COLOR_GRAY2RGB)
-    return replace(Described.of(pixels, model, row.sha256, row.width, row.height), view=row.view)
+    sketch = Sketch.of_view(decode_view(row.view), model)
+    return replace(Described.of(sketch, row.sha256, row.width, row.height), view=row.view)
 
 
 def _with_content(entry: Entry) -> Entry:

@@ -134,7 +134,7 @@ def test_ordinary_files_find_their_twin_and_unusable_ones_are_skipped_by_name(tm
     reasons = {one.file: one.reason.split()[0] for one in index(tmp_path).skipped}
     assert reasons == {"cut.jpg": "truncated", "empty.jpg": "empty", "flat.png": "too"}
     found = matches_of(tmp_path / "plain.png")
-    assert len(found) == 5 and {"turned", "print", "deep"} < set(found)
+    assert len(found) == 6 and {"turned", "print", "deep", "wide"} < set(found)
     assert not any(match.missing for match in found.values())
     assert next(iter(matches_of(tmp_path / "wide.jpg"))) == "wide"
 

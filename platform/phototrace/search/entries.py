@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from phototrace.images import ImageFile, Pixels, Skipped, check_header, try_load_photo
+from phototrace.images import ImageFile, Skipped, check_header, try_load_photo
 from phototrace.images.load import UnreadableImageError
 from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.search.model import SearchModel
@@ -55,8 +55,7 @@ class Described:
     vector: np.ndarray = field(repr=False)
 
     @classmethod
-    def of(cls, pixels: Pixels, model: SearchModel, sha256: str, width: int, height: int) -> "Described":
-        sketch = Sketch.of(pixels, model)
+    def of(cls, sketch: Sketch, sha256: str, width: int, height: int) -> "Described":
         packed = sketch.pack()
         return cls(sha256, width, height, packed.view, packed.points, sketch.vector())
 
@@ -88,4 +87,4 @@ def describe(entry: Entry, model: SearchModel) -> Described | Skipped:
         return Skipped(file=photo.file, reason="changed while it was being read")
     if not photo.has_detail:
         return Skipped(file=photo.file, reason=TOO_LITTLE_DETAIL)
-    return Described.of(photo.pixels, model, photo.sha256, photo.width, photo.height)
+    return Described.of(Sketch.of(photo.pixels, model), photo.sha256, photo.width, photo.height)

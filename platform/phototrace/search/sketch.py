@@ -55,7 +55,10 @@ class Sketch:
 
     @classmethod
     def of(cls, pixels: Pixels, model: SearchModel, effort: Effort = STORED) -> "Sketch":
-        view = view_of(pixels, effort)
+        return cls.of_view(view_of(pixels, effort), model, effort)
+
+    @classmethod
+    def of_view(cls, view: np.ndarray, model: SearchModel, effort: Effort = STORED) -> "Sketch":
         return cls(view, _table(find_keypoints(view, effort), model), model)
 
     @classmethod

@@ -24,8 +24,8 @@ SURE_INLIERS = 9
 FEW_KEYPOINTS = 120
 WHOLE_CORRELATION = 0.88
 PARALLAX_SHARE = 0.2
-MIN_ODDS = 2
-"""Of a photograph against a graphic, as a logarithm. More is asked of a part with few inliers."""
+ODDS_A_MISSING_INLIER = 0.7
+"""A part with few inliers needs better than even odds of being a photograph and not a graphic. A logarithm."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +125,7 @@ def _coarse_slopes(view: np.ndarray) -> list[np.ndarray]:
 
 def _is_photograph(overlap: Overlap, region: np.ndarray, theirs: Sketch, inliers: int) -> bool:
     odds = shipped_judge().odds_of_photograph(cues_of(overlap, region, theirs.size))
-    return bool(odds >= MIN_ODDS + 0.4 * max(0, SURE_INLIERS - inliers))
+    return bool(odds >= ODDS_A_MISSING_INLIER * max(0, SURE_INLIERS - inliers))
 
 
 def _covered_share(overlap: Overlap, theirs: Sketch) -> float:
