@@ -57,6 +57,8 @@ def test_the_report_says_which_edit_from_which_donor_brought_in_the_content(susp
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
     conclusion, everything = page.inner_text("main > :nth-child(2)"), page.inner_text("main")
+    assert case.conclusion[0].startswith(SUSPECT) and "made from a composite" in case.conclusion[0]
+    assert "Earliest version found: cup.jpg" in conclusion and "Source of a pasted piece: donor.jpg" in conclusion
     assert f"{SUSPECT} was edited from cup.jpg" in conclusion
     assert f"which pasted in a piece of donor.jpg, brought in unusual content: “{ODD}”" in conclusion
     assert all(fact in everything for fact in (*(node.sha256 for node in case.graph.nodes), *case.versions.values()))

@@ -6,7 +6,7 @@ from phototrace.images import Box, ImageFile, load_photo
 from phototrace.images.encode import png_uri, to_jpeg
 from phototrace.reports.check_page import check_context
 from phototrace.reports.graph_page import graph_context
-from phototrace.reports.investigation_words import CAVEAT, attribution_sentence
+from phototrace.reports.investigation_words import CAVEAT, MOST_TOLD, RELATIONS, attribution_sentence
 from phototrace.reports.link_views import OUTLINE
 from phototrace.reports.page import render_page
 from phototrace.search.attribution import Attribution
@@ -24,9 +24,18 @@ def investigation_page(case: Investigation) -> str:
         **parts,
         case=case,
         case_caveat=CAVEAT,
-        suspect_picture=_picture(case.suspect),
+        relations=RELATIONS,
+        origins=[*_origins(case, files), (f"The suspect: {case.suspect.name}", _picture(case.suspect))],
         traced=[(one, attribution_sentence(one), _story(case, one, files)) for one in case.attributions],
     )
+
+
+def _origins(case: Investigation, files: dict[str, ImageFile]) -> list[tuple[str, str]]:
+    """Pictures with captions: the earliest version, and the photos that were pasted in since."""
+    names = [node.file for node in case.graph.nodes] if case.graph else []
+    shown = [("Earliest version found", names[link.source], None) for link in case.history[:1]]
+    shown += [("Source of a pasted piece", names[link.source], link.source_region) for link in case.pastes[:MOST_TOLD]]
+    return [(f"{role}: {name}", _picture(files[name], region)) for role, name, region in shown]
 
 
 def _story(case: Investigation, one: Attribution, files: dict[str, ImageFile]) -> list[tuple[str, str]]:

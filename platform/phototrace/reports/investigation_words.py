@@ -4,12 +4,19 @@ from collections.abc import Iterator
 
 import networkx as nx
 
-from phototrace.provenance.graph import ProvenanceGraph
-from phototrace.reports.graph_words import link_summary
+from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.reports.page import percent
 from phototrace.search.attribution import Attribution
 from phototrace.search.investigation import Investigation
 
 MOST_TOLD = 3
+SURE = 0.9
+RELATIONS = {
+    "copy": "The same file",
+    "version": "A version of the same photo",
+    "part": "Shares a piece with it",
+    "distant": "Related only through another match",
+}
 CAVEAT = (
     "Only this collection was searched, so the earliest version found may itself be an edit. "
     "Unusual content is not proof of forgery, and finding nothing does not show that an image is authentic."
@@ -41,24 +48,23 @@ def _provenance(case: Investigation) -> Iterator[str]:
         searched = _count(case.search.images_searched, "image")
         yield f"{found} of {name} was found among {searched}. Its origin is unknown."
         return
-    suspect = [node.file for node in graph.nodes].index(name)
-    suspect = next((link.source for link in graph.links if link.target == suspect and link.kind == "copy"), suspect)
-    yield _place_in_family(graph, suspect, name)
-    yield from _changes(graph, suspect, name)
+    if case.pastes:
+        likely = "probably " * all(link.uncertain or link.confidence < SURE for link in case.pastes)
+        itself = any(link.target == case.suspect_node for link in case.pastes)
+        yield f"{name} {f'is {likely}' if itself else f'was {likely}made from '}a composite of more than one photo."
+    yield _place_in_family(graph, case.suspect_node, case.history, name)
+    yield from _changes(graph, case.suspect_node, name)
 
 
-def _place_in_family(graph: ProvenanceGraph, suspect: int, name: str) -> str:
+def _place_in_family(graph: ProvenanceGraph, suspect: int, steps: list[Link], name: str) -> str:
     family = next(family for family in graph.families if suspect in family.members)
     copies = {link.target for link in graph.links if link.kind == "copy"}
     versions = len(set(family.members) - copies)
     if versions == 1 or family.earliest is None:
         others = " apart from identical copies" * (len(family.members) > 1)
         return f"No other version of {name} was found{others}."
-    tree = graph.to_networkx(donors=False)
-    path = nx.shortest_path(tree, family.earliest, suspect)
-    steps = [tree.edges[step]["link"] for step in nx.utils.pairwise(path)]
     if not steps:
-        doubt = any(link.uncertain for *_, link in tree.out_edges(suspect, "link") if link.kind == "edit")
+        doubt = any(link.uncertain for link in graph.links if link.source == suspect and link.kind == "edit")
         return f"{name} {'may be' if doubt else 'is'} the earliest of {versions} versions found."
     kinds = ", ".join(dict.fromkeys(edit.kind for link in steps for edit in link.edits))
     return (
@@ -74,14 +80,17 @@ def _changes(graph: ProvenanceGraph, suspect: int, name: str) -> Iterator[str]:
     told = sorted(pastes, key=lambda link: (link.target not in own, link.source not in later))[:MOST_TOLD]
     for link in told:
         donor, receiver = (name if end == suspect else graph.nodes[end].file for end in link.ends)
-        which = f", from which {name} descends" if link.target in own - {suspect} else ""
+        which = f", from which {name} was made" if link.target in own - {suspect} else ""
         aside = "Elsewhere, a" if link.target not in own and link.source not in later else "A"
-        yield f"{aside} piece of {donor} was pasted into {receiver}{which} ({link_summary(link)})."
+        doubt = " Which of the two took it from the other is uncertain." * link.uncertain
+        sureness = f"confidence {percent(link.confidence)}"
+        yield f"{aside} piece of {donor} was pasted into {receiver}{which} ({sureness}).{doubt}"
     if len(pastes) > len(told):
         yield f"The graph shows {_count(len(pastes) - len(told), 'more pasted piece')}."
     explained = {link.target for link in pastes}
     for link in [link for link in graph.links if link.region and link.target in own - explained][:MOST_TOLD]:
-        yield f"Part of the picture was changed in {graph.nodes[link.target].file}; no donor was found for it."
+        changed = name if link.target == suspect else f"the earlier {graph.nodes[link.target].file}"
+        yield f"Part of the picture was changed in {changed}; no other photo was found as its source."
 
 
 def _common_sense(case: Investigation) -> Iterator[str]:
@@ -93,7 +102,10 @@ def _common_sense(case: Investigation) -> Iterator[str]:
         what = f": “{own.findings[0].caption}”" if own.findings else ""
         yield f"The content of {case.suspect.name} is unusual{what}. It could not be traced to an edit."
     elif own and not own.flagged:
-        yield f"The common-sense check found nothing unusual in {case.suspect.name} itself."
+        yield (
+            f"The common-sense check found nothing unusual in {case.suspect.name} itself. "
+            "It judges what a picture shows, not whether it was edited."
+        )
     if case.not_checked:
         yield case.not_checked
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import networkx as nx
+
 from phototrace import __version__
 from phototrace.images import ImageFile, Skipped
-from phototrace.provenance.graph import ProvenanceGraph
+from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.search.attribution import Attribution
 from phototrace.search.results import SearchResult
 from phototrace.semantics.results import Check
@@ -31,6 +33,31 @@ class Investigation:
     @property
     def suspect(self) -> ImageFile:
         return self.files[0]
+
+    @property
+    def suspect_node(self) -> int:
+        """A copy hangs from its twin, which carries the history."""
+        assert self.graph
+        node = [node.file for node in self.graph.nodes].index(self.suspect.name)
+        return next((link.source for link in self.graph.links if link.target == node and link.kind == "copy"), node)
+
+    @property
+    def history(self) -> list[Link]:
+        """The edits that led from the earliest version found to the suspect."""
+        if self.graph is None:
+            return []
+        tree, suspect = self.graph.to_networkx(donors=False), self.suspect_node
+        earliest = next(family.earliest for family in self.graph.families if suspect in family.members)
+        path = [] if earliest is None else nx.shortest_path(tree, earliest, suspect)
+        return [tree.edges[step]["link"] for step in nx.utils.pairwise(path)]
+
+    @property
+    def pastes(self) -> list[Link]:
+        """The donor links into the suspect and into the versions that it was made from."""
+        if self.graph is None:
+            return []
+        line = {self.suspect_node, *(link.source for link in self.history)}
+        return [link for link in self.graph.links if link.kind == "donor" and link.target in line]
 
     @property
     def conclusion(self) -> list[str]:
