@@ -1,17 +1,17 @@
-"""A region set from COCO's public labels, alone or added to what `phototrace synth regions` wrote.
+"""A region set from COCO's public labels, which no captioner here had a part in.
 
-    python benchmarks/densecap_labels.py INDEX.jsonl PART NEW_FOLDER [--add-to REGIONS]
+    python benchmarks/densecap_labels.py INDEX.jsonl PART NEW_FOLDER
 
 A line of the index has `file` (as PART/NAME), `captions`, and `boxes` with `label`, `bbox` and `iscrowd`.
 A caption gets the whole image as its box, and a box gets its class as its caption.
+Photos that lack either are left out.
 """
 
 import argparse
 import json
 from pathlib import Path
 
-from phototrace.genome.layout import IMAGES_FILE, Origin, TrueRegion
-from phototrace.genome.reading import RegionSet
+from phototrace.genome.layout import Origin, TrueRegion
 from phototrace.genome.writing import NewImage, write_region_set
 from phototrace.images import ImageFile, load_photo
 from phototrace_training.densecap.regions import shorten
@@ -33,39 +33,20 @@ def public_regions(entry: dict) -> list[TrueRegion]:
     return regions
 
 
-def regions_by_source(regions: RegionSet) -> dict[str, list[TrueRegion]]:
-    sources = {one["url"]: one["sources"][0] for one in json.loads(regions.file.with_name(IMAGES_FILE).read_bytes())}
-    return {sources[image.file.name]: image.regions for image in regions.read()}
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("index", type=Path)
     parser.add_argument("part")
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--add-to", type=Path, help="Model-labelled regions of the same photos, at their own size.")
-    parser.add_argument("--complete", action="store_true", help="Keep only photos with both boxes and captions.")
     arguments = parser.parse_args()
-    earlier = RegionSet(arguments.add_to) if arguments.add_to else None
-    known = regions_by_source(earlier) if earlier else {}
-    entries = [
-        entry
-        for entry in map(json.loads, arguments.index.read_text(encoding="utf-8").splitlines())
-        if entry["file"].startswith(f"{arguments.part}/")
-        and (not arguments.complete or (entry.get("boxes") and entry.get("captions")))
-    ]
     images = (
-        NewImage(load_photo(ImageFile(path.name, path)).pixels, regions, [path.name])
-        for entry in entries
-        if (path := arguments.index.parent / entry["file"])
-        and (regions := known.get(path.name, []) + public_regions(entry))
+        NewImage(load_photo(ImageFile(path.name, path)).pixels, public_regions(entry), [path.name])
+        for entry in map(json.loads, arguments.index.read_text(encoding="utf-8").splitlines())
+        if entry["file"].startswith(f"{arguments.part}/") and entry.get("boxes") and entry.get("captions")
+        for path in [arguments.index.parent / entry["file"]]
     )
-    labels = f"{earlier.origin.labels}, with {CREDIT}" if earlier else CREDIT
-    print(
-        "{} images, {} regions".format(
-            *write_region_set(arguments.folder, images, Origin(content="genuine", labels=labels))
-        )
-    )
+    count, regions = write_region_set(arguments.folder, images, Origin(content="genuine", labels=CREDIT))
+    print(f"{count} images, {regions} regions")
 
 
 if __name__ == "__main__":

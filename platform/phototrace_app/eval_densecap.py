@@ -29,12 +29,14 @@ class DenseEvaluation(BaseModel, frozen=True):
     true_boxes: int
     """After merging."""
     scores: Scores
+    different_captions: int
+    """A model that writes only a handful has learnt the language and not the pictures, which mAP hides."""
     commonest_caption: str
     """The set's own, which a baseline could not know in advance."""
     on_whole_image: Scores
     """The commonest caption, once for each image. It needs no model."""
     on_found_boxes: Scores
-    """The commonest caption on the captioner's own boxes. The gap to `scores` is what its words add."""
+    """The commonest caption on the captioner's own boxes."""
 
 
 def evaluate_captioner(
@@ -43,8 +45,10 @@ def evaluate_captioner(
     """`pictures` is a folder for the first images, with their true and found regions drawn."""
     commonest = commonest_caption(regions)
     own, whole, boxes = Tally(), Tally(), Tally()
+    written: set[str] = set()
     for number, (image, found) in enumerate(_captioned(regions, captioner), 1):
         own.add(found, image.regions)
+        written.update(one.caption for one in found)
         whole.add([Found((0, 0, image.width, image.height), commonest, 1)], image.regions)
         boxes.add([one._replace(caption=commonest) for one in found], image.regions)
         if pictures and number <= PICTURES:
@@ -58,6 +62,7 @@ def evaluate_captioner(
         counts=regions.counts,
         true_boxes=own.true_boxes,
         scores=own.scores(),
+        different_captions=len(written),
         commonest_caption=commonest,
         on_whole_image=whole.scores(),
         on_found_boxes=boxes.scores(),

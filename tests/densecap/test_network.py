@@ -77,7 +77,7 @@ def test_any_shape_gives_boxes_inside_it(learnt, size):
 def test_evaluation_beats_its_baselines_and_draws_pictures(learnt, regions, tmp_path):
     evaluation = evaluate_captioner(regions, open_captioner(str(learnt)), tmp_path)
     assert evaluation.scores.mean_ap > 0.7 > evaluation.on_found_boxes.mean_ap > evaluation.on_whole_image.mean_ap
-    assert evaluation.true_boxes == 5
+    assert evaluation.true_boxes == 5 <= evaluation.different_captions
     assert sorted(file.name for file in tmp_path.iterdir()) == ["1.png", "2.png", "3.png"]
 
 

@@ -153,6 +153,7 @@ def _print_evaluation(evaluation: "DenseEvaluation") -> None:
     print_table(("", "mAP", "Boxes alone"), [(name, one.mean_ap, one.localisation_ap) for name, one in systems.items()])
     rows = [(f"IoU >= {least}", *row) for least, row in zip(MIN_OVERLAPS, evaluation.scores.ap, strict=True)]
     print_table(("METEOR >", *map(str, MIN_METEORS)), rows)
+    console.print(f"Different captions written: {evaluation.different_captions:,}")
     console.print("METEOR is NLTK's, by exact words and stems. Published figures use the Java one.", soft_wrap=True)
 
 
