@@ -1,6 +1,6 @@
 """The kinds of chart that the pages share, on ECharts, which Streamlit bundles and which draws names as plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import streamlit as st
@@ -61,7 +61,7 @@ def diagonal() -> Options:
     return line("", [[0, 0], [1, 1]], GREY, dashed=True, showSymbol=False, silent=True, tooltip={"show": False})
 
 
-def intervals(names: Sequence[str], panels: dict[str, Sequence[Interval]], alt: str) -> None:
+def intervals(names: Sequence[str], panels: Mapping[str, Sequence[Interval]], alt: str) -> None:
     """A row for each name and a panel for each figure, on a scale from 0 to 1."""
     options: Options = {"grid": [], "xAxis": [], "yAxis": [], "series": [], "tooltip": {"show": False}}
     margin = min(23.0, 3 + max(map(len, names)) / 2)

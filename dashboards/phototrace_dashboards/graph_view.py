@@ -14,8 +14,8 @@ HEIGHT, TALL = 640, 860
 
 @cache
 def _component() -> Callable[..., Any]:
-    parts = {kind: (ASSETS / f"graph_view.{kind}").read_text() for kind in ("html", "css", "js")}
-    return st.components.v2.component("phototrace_graph", **parts)
+    html, css, js = ((ASSETS / f"graph_view.{kind}").read_text("utf-8") for kind in ("html", "css", "js"))
+    return st.components.v2.component("phototrace_graph", html=html, css=css, js=js)
 
 
 def graph_view(

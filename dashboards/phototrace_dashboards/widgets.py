@@ -14,6 +14,7 @@ from phototrace_dashboards.text import show
 
 T = TypeVar("T")
 Row = Mapping[str, Any]
+Sections = Mapping[str, Callable[[], None]]
 ROW_HEIGHT, ROWS_SHOWN, ROWS_SENT = 35, 12, 2000
 
 
@@ -25,7 +26,7 @@ def table(name: str, rows: Sequence[Row], choose_as: str | None = None, digits: 
         for kind, form in (("floating", f"%.{digits}f"), ("integer", "localized"))
         for column in frame.select_dtypes(kind)
     }
-    shown = st.dataframe(
+    shown: Any = st.dataframe(
         frame,
         height=ROW_HEIGHT * (min(len(rows), ROWS_SHOWN) + 1) + 2,
         hide_index=True,
@@ -94,7 +95,7 @@ def switch(label: str, options: Mapping[T, str], key: str, **look: Any) -> T:
     return names[st.segmented_control(label, list(names), default=options[first], required=True, key=key, **look)]
 
 
-def tabs(key: str, sections: Mapping[str, Callable[[], None]]) -> None:
+def tabs(key: str, sections: Sections) -> None:
     """Only the open tab is drawn."""
     for tab, draw in zip(st.tabs(list(sections), key=key, on_change="rerun"), sections.values(), strict=True):
         if tab.open:

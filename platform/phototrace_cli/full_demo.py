@@ -28,7 +28,7 @@ Step = Callable[[Path, Progress], str]
 def fill_dashboard(folder: Path) -> None:
     """A step that fails, as captioning does with no network, does not stop the others."""
     example_photos.write_photos(folder / "photos")
-    steps = {"Provenance results": _evaluate, "Training": _train, "Margin search": _tune}
+    steps: dict[str, Step] = {"Provenance results": _evaluate, "Training": _train, "Margin search": _tune}
     failed = _run({"Check and Detection results": _detect}, folder)
     with cluster():
         failed += _run(steps, folder)

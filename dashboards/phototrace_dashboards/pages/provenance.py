@@ -31,7 +31,7 @@ def draw() -> None:
             "phototrace eval graph CASES -m auto -m sift",
         )
         return
-    sections = {
+    sections: widgets.Sections = {
         "Scores": partial(_scores, evaluations),
         "Errors by edit": partial(provenance_cases.draw_errors, evaluations),
         "Compare two runs": partial(provenance_cases.draw_comparison, evaluations),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Literal
 
 import streamlit as st
 
@@ -23,13 +24,18 @@ CAPTIONS = {
 }
 FOLDED_IN = ("best_", "validation_loss")
 TRIAL_CURVES = 30
+STATUS_COLOURS: dict[str, Literal["blue", "green", "red"]] = {"running": "blue", "finished": "green", "failed": "red"}
 
 
 def draw() -> None:
     _follow(_pulse())
     news()
     every = runs.list_runs()
-    sections = {"Runs": partial(_runs, every), "Margin search": partial(_searches, every), "Models": _models}
+    sections: widgets.Sections = {
+        "Runs": partial(_runs, every),
+        "Margin search": partial(_searches, every),
+        "Models": _models,
+    }
     widgets.tabs("training", sections)
 
 
@@ -76,7 +82,7 @@ def _runs(every: list[Run]) -> None:
 
 def _status(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="center", border=True, gap="medium"):
-        st.badge(run.status, color={"running": "blue", "finished": "green", "failed": "red"}.get(run.status, "gray"))
+        st.badge(run.status, color=STATUS_COLOURS.get(run.status, "gray"))
         unit = "Trial" if run.kind == SEARCH else "Step"
         st.progress(min(1.0, run.step / max(1, run.steps)), f"{unit} {run.step:,} of {run.steps:,}")
         if model := next((one for one in models.list_models() if one.id == run.model_id), None):
