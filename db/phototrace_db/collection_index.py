@@ -60,7 +60,7 @@ class PostgresIndex:
 
     def read(self, images: Sequence[int]) -> dict[int, Packed]:
         rows = self.session.execute(select(ImageRow.id, ImageRow.view, ImageRow.points).where(ImageRow.id.in_(images)))
-        return {image: Packed(view, points) for image, view, points in rows}
+        return {image: Packed(view, points) for image, view, points in rows if points is not None}
 
 
 def add_postings(session: Session, collection: int, points: dict[int, bytes], model: SearchModel) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +59,11 @@ class Judge:
             calibration = self.calibration(images[0].captioner, options)
             verdicts = judge.judge_by_weight(images, self.rules, self.loaded().weigher, calibration, options)
             calibrated_on = f"{calibration.name} ({calibration.count} photos)"
-        judged_by = {"options": options, "rules_version": self.row.version, "calibration": calibrated_on}
+        judged_by: dict[str, Any] = {
+            "options": options,
+            "rules_version": self.row.version,
+            "calibration": calibrated_on,
+        }
         return [Check(**dict(image), **dict(one), **judged_by) for image, one in zip(images, verdicts, strict=True)]
 
     def calibration(self, captioner: str | None, options: CheckOptions) -> Calibration:

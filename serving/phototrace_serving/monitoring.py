@@ -4,6 +4,7 @@ import logging
 import re
 import time
 import uuid
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from starlette.datastructures import Headers, MutableHeaders
@@ -29,7 +30,7 @@ def log_to_standard_error() -> None:
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
-        own = {"namespace": "phototrace", "registry": self.registry}
+        own: dict[str, Any] = {"namespace": "phototrace", "registry": self.registry}
         self.requests = Counter("requests", "Requests answered.", ["route", "status"], **own)
         self.seconds = Histogram("request_seconds", "Time to answer.", ["route"], buckets=SECONDS, **own)
         self.in_flight = Gauge("requests_in_flight", "Requests let in and not yet answered.", ["service"], **own)

@@ -26,18 +26,22 @@ class Context:
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    skip_unreadable: bool = Field(False, description="Report an unreadable file and go on, as the command does.")
+    skip_unreadable: bool = Field(
+        default=False, description="Report an unreadable file and go on, as the command does."
+    )
 
 
 class EmbedOptions(Options, frozen=True):
-    patches: int = Field(PATCHES, ge=1, le=2000, description="For each image; by default as the tae method takes.")
+    patches: int = Field(
+        default=PATCHES, ge=1, le=2000, description="For each image; by default as the tae method takes."
+    )
 
 
 class Task(Options, frozen=True):
     kind: ClassVar[str]
     service: ClassVar[ServiceName]
 
-    job: bool = Field(False, description="Answer 202 and run as a job, however small the request is.")
+    job: bool = Field(default=False, description="Answer 202 and run as a job, however small the request is.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         """What the command prints under `--json`. Each task imports its workflow, so a replica loads only its own."""
@@ -49,7 +53,7 @@ class GraphTask(Task, frozen=True):
     service = "graph"
 
     method: Literal["auto", "tae", "sift", "orb", "resnet18"] = "auto"
-    name: str | None = Field(None, max_length=200, pattern=TEXT, description="The stored case's name.")
+    name: str | None = Field(default=None, max_length=200, pattern=TEXT, description="The stored case's name.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.cases import analyse
@@ -75,7 +79,7 @@ class IndexTask(CollectionTask, frozen=True):
 class SearchTask(CollectionTask, frozen=True):
     kind = "search"
 
-    top: int = Field(100, ge=1, le=2000, description="The most matches to give for each image.")
+    top: int = Field(default=100, ge=1, le=2000, description="The most matches to give for each image.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.search import search
@@ -117,8 +121,8 @@ class InvestigateTask(SearchTask, Judging, frozen=True):
     kind = "investigate"
     service = "graph"
 
-    check: bool = Field(True, description="Whether to run the common-sense check.")
-    report: bool = Field(False, description="Add the HTML report to the result, under `report`.")
+    check: bool = Field(default=True, description="Whether to run the common-sense check.")
+    report: bool = Field(default=False, description="Add the HTML report to the result, under `report`.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.investigate import investigate

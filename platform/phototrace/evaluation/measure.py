@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import networkx as nx
 from PIL import Image, ImageFilter
@@ -79,7 +80,7 @@ def _judge_links(case: TrueCase, graph: ProvenanceGraph | None, result: Overlap)
     for link in graph.links if graph else ():
         assert graph
         ends = graph.nodes[link.source].file, graph.nodes[link.target].file
-        found = {"source": ends[0], "target": ends[1], "confidence": link.confidence}
+        found: dict[str, Any] = {"source": ends[0], "target": ends[1], "confidence": link.confidence}
         if ends in result.links.false:
             yield JudgedLink(**found, verdict="false", edits=_edits_into_later(case, truth, ends))
         elif ends in case.edits:

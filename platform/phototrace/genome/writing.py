@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from phototrace.errors import InputError
 from phototrace.genome.layout import IMAGES_FILE, ORIGIN_FILE, REGIONS_FILE, Origin, TrueRegion
@@ -46,7 +47,8 @@ def write_region_set(folder: Path, images: Iterable[NewImage], origin: Origin) -
 
 def _fill(folder: Path, images: Iterable[NewImage], origin: Origin) -> tuple[int, int]:
     (folder / "images").mkdir(parents=True)
-    listed, region_ids = [], count(1)
+    listed: list[dict[str, Any]] = []
+    region_ids = count(1)
     with (folder / REGIONS_FILE).open("w") as stream:
         stream.write("[")
         for number, image in enumerate(images, 1):

@@ -29,7 +29,7 @@ class ImageFile:
 
     def sha256(self) -> str:
         with self.open() as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 ImageSources = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | ImageFile]

@@ -64,7 +64,7 @@ def merge_regions(regions: Sequence[TrueRegion]) -> tuple[list[NDArray], list[li
     while close.any():
         group = np.flatnonzero(close[close.sum(axis=1).argmax()])
         boxes.append(corners[group].mean(axis=0))
-        captions.append([regions[n].caption for n in group])
+        captions.append([regions[n].caption for n in group.tolist()])
         close[group] = close[:, group] = False
     return boxes, captions
 
@@ -96,7 +96,7 @@ class Tally:
         worded = [language > least + ROUNDING for least in MIN_METEORS]
         ap = [[average_precision(box & words, self.true_boxes) for words in worded] for box in placed]
         localisation = np.mean([average_precision(box, self.true_boxes) for box in placed])
-        return Scores(mean_ap=np.mean(ap), localisation_ap=localisation, ap=ap)
+        return Scores(mean_ap=float(np.mean(ap)), localisation_ap=float(localisation), ap=ap)
 
 
 def average_precision(hits: NDArray, true_boxes: int) -> float:

@@ -81,7 +81,7 @@ NETWORKS: dict[str, type[nn.Module]] = {"compact": CompactNetwork, "paper": Pape
 def build_network(name: str) -> nn.Module:
     if name not in NETWORKS:
         raise InputError(f"there is no network called {name!r}; choose from {', '.join(NETWORKS)}")
-    return NETWORKS[name]().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return NETWORKS[name]().to(memory_format=torch.channels_last)
 
 
 def _centred(patches: Tensor) -> Tensor:

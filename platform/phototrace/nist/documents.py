@@ -13,7 +13,7 @@ NodeT = TypeVar("NodeT", bound=BaseModel)
 
 class FileNode(BaseModel):
     file: str
-    confidence: float | None = Field(None, alias="nodeConfidenceScore")
+    confidence: float | None = Field(default=None, alias="nodeConfidenceScore")
 
 
 class RankedNode(BaseModel):
@@ -32,7 +32,7 @@ class DocumentLink(BaseModel):
     source: NonNegativeInt
     target: NonNegativeInt
     op: str = ""
-    confidence: float | None = Field(None, alias="relationshipConfidenceScore")
+    confidence: float | None = Field(default=None, alias="relationshipConfidenceScore")
 
 
 class Document(BaseModel, Generic[NodeT]):

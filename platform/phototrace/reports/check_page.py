@@ -18,7 +18,8 @@ def check_page(results: Sequence[Check | Skipped], previews: Mapping[str, bytes]
 def check_context(results: Sequence[Check | Skipped], previews: Mapping[str, bytes]) -> dict[str, Any]:
     """For `check_body.html`. `previews` holds JPEG files by the image's hash."""
     checks = sorted((one for one in results if isinstance(one, Check)), key=lambda one: (not one.flagged, -one.score))
-    pictures = [Markup(annotated_svg(one, previews[one.sha256])) if one.sha256 in previews else None for one in checks]
+    shown = [previews.get(one.sha256 or "") for one in checks]
+    pictures = [Markup(annotated_svg(one, file)) if file else None for one, file in zip(checks, shown, strict=True)]
     return {
         "checks": list(zip(checks, pictures, strict=True)),
         "checks_flagged": sum(one.flagged for one in checks),

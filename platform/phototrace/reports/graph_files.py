@@ -1,7 +1,7 @@
 """Writing a graph in the format that a file's suffix names."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import networkx as nx
@@ -29,7 +29,7 @@ def check_destination(path: Path, files: Sequence[ImageFile]) -> None:
 
 def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], name: str = "") -> None:
     check_destination(path, files)
-    writers = {
+    writers: dict[str, Callable[[], str | bytes]] = {
         ".html": lambda: graph_page(graph, files, name),
         ".json": lambda: json.dumps(graph.to_dict(), indent=1),
         ".png": lambda: graph_png(graph, load_thumbnails(graph, files)),

@@ -33,6 +33,7 @@ def investigation_page(case: Investigation) -> str:
 def _origins(case: Investigation, files: dict[str, ImageFile]) -> list[tuple[str, str]]:
     """Pictures with captions: the earliest version, and the photos that were pasted in since."""
     names = [node.file for node in case.graph.nodes] if case.graph else []
+    shown: list[tuple[str, str, Box | None]]
     shown = [("Earliest version found", names[link.source], None) for link in case.history[:1]]
     shown += [("Source of a pasted piece", names[link.source], link.source_region) for link in case.pastes[:MOST_TOLD]]
     return [(f"{role}: {name}", _picture(files[name], region)) for role, name, region in shown]

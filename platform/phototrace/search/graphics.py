@@ -50,7 +50,7 @@ def cues_of(overlap: Overlap, region: np.ndarray, their_size: Size) -> np.ndarra
     core = depth >= min(4, depth.max() / 2)  # The window of the comparison reaches past what is shared.
     ours, theirs = (view[window].astype(np.float32) for view in (overlap.ours, overlap.theirs))
     each = np.sort([_tone_cues(ours, core), _tone_cues(theirs, core)], axis=0)
-    places = np.argwhere(core)[::7, ::-1].astype(np.float32) + np.float32((x, y))
+    places = np.argwhere(core)[::7, ::-1].astype(np.float32) + np.array((x, y), np.float32)
     margins = _margin(places, size_of(region)), _margin(project(inverse(overlap.from_theirs), places), their_size)
     return np.array([*_shape_cues(core, depth), *_agreement_cues(ours, theirs, core), *each.ravel(), *sorted(margins)])
 

@@ -44,7 +44,7 @@ def _agreement(a: Keypoints, b: Keypoints, mirrored: np.ndarray, seeds: np.ndarr
 
 
 def _fit(theirs: np.ndarray, ours: np.ndarray, mirrored: bool) -> Match | None:
-    flip = np.float32([-1 if mirrored else 1, 1, 1])
+    flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
     estimate = cv2.estimateAffine2D if len(ours) >= MIN_INLIERS_FOR_SHEAR else cv2.estimateAffinePartial2D
     matrix, fits = estimate(theirs * flip[:2], ours, ransacReprojThreshold=INLIER_PIXELS, maxIters=300)
     if matrix is None or fits.sum() < MIN_INLIERS:

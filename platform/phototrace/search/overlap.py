@@ -47,7 +47,7 @@ class Overlap:
 
     @property
     def agreeing_share(self) -> float:
-        return np.count_nonzero(self.agreeing) / max(1, np.count_nonzero(self.detailed))
+        return int(np.count_nonzero(self.agreeing)) / max(1, int(np.count_nonzero(self.detailed)))
 
     def region(self, points: np.ndarray) -> np.ndarray:
         """The agreeing patches that hold any of these points of our view."""

@@ -130,7 +130,7 @@ class _Search:
     def _is_promising(self, candidate: Candidate, usable: np.ndarray) -> bool:
         needed = 1 if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
         beyond_graphics = min(len(candidate.points) / 2, 2 * STRONG_HITS)
-        return np.count_nonzero(usable[candidate.points]) >= max(needed, beyond_graphics)
+        return int(np.count_nonzero(usable[candidate.points])) >= max(needed, beyond_graphics)
 
     def _try(self, sketch: Sketch, candidate: Candidate, usable: np.ndarray, via: Relative | None) -> bool:
         """A graphic, once known, is struck from `usable`: a thousand strangers may carry the same logo."""

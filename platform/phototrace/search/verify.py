@@ -45,7 +45,7 @@ class Verdict:
 
     @property
     def sure(self) -> bool:
-        return self.inliers >= SURE_INLIERS or np.count_nonzero(self.shared) >= 6 * MIN_PART_PIXELS
+        return self.inliers >= SURE_INLIERS or int(np.count_nonzero(self.shared)) >= 6 * MIN_PART_PIXELS
 
     @property
     def strength(self) -> float:

@@ -20,10 +20,10 @@ CAVEAT = (
 
 class CheckOptions(BaseModel, frozen=True, extra="forbid"):
     mode: Mode = "default"
-    k: int | None = Field(None, ge=1)
+    k: int | None = Field(default=None, ge=1)
     """How many of the most confident captions are judged. Left out: all of them, or three in the paper's mode."""
     normal_only: bool = False
-    false_alarm_rate: float = Field(0.05, gt=0, lt=1)
+    false_alarm_rate: float = Field(default=0.05, gt=0, lt=1)
     rule_set: str = DEFAULT_SET
 
 

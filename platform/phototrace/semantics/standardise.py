@@ -63,7 +63,8 @@ def is_english(text: str) -> bool:
 def tag_words(caption: str) -> list[Word]:
     tokens = tokenise(caption)
     ahead = [*map(classes, tokens), MARK, MARK]
-    words, earlier, last = [], MARK, MARK
+    words: list[Word] = []
+    earlier, last = MARK, MARK
     for at, token in enumerate(tokens):
         if token in _NAME_STARTS and _starts_name(tokens[at : at + 2], ahead[at + 2]):
             word = Word(token, NOUN, token)

@@ -1,7 +1,7 @@
 """`phototrace index`, `search` and `investigate`, and the commands that train and measure the search."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -119,7 +119,7 @@ def investigate(
     out = out or (None if as_json else Path(f"{image.name}.investigation.html"))
     if out and out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"the report is HTML, so {out} must end in .html")
-    checking = {
+    checking: dict[str, Any] = {
         "captioner": choose_captioner(captioner) if captioner else None,
         "options": CheckOptions(rule_set=rule_set),
     }

@@ -12,27 +12,27 @@ class DenseCapConfig(Config, frozen=True):
     network: Literal["small", "paper"] = "small"
     backbone_weights: Path | None = None
     """The backbone's safetensors file, in place of the model hub's."""
-    steps: int = Field(2000, ge=1)
-    batch: int = Field(3, ge=1)
+    steps: int = Field(default=2000, ge=1)
+    batch: int = Field(default=3, ge=1)
     """Images in a step, on each worker."""
-    learning_rate: float = Field(2e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
-    backbone_after: int | None = Field(None, ge=0)
+    learning_rate: float = Field(default=2e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
+    backbone_after: int | None = Field(default=None, ge=0)
     """The step after which the backbone learns too. By default it never does."""
-    backbone_learning_rate: float = Field(1e-5, gt=0)
-    proposal_objectness_weight: float = Field(1, ge=0)
-    proposal_box_weight: float = Field(1, ge=0)
-    objectness_weight: float = Field(1, ge=0)
-    box_weight: float = Field(1, ge=0)
-    caption_weight: float = Field(1, ge=0)
-    min_word_count: int = Field(2, ge=1)
+    backbone_learning_rate: float = Field(default=1e-5, gt=0)
+    proposal_objectness_weight: float = Field(default=1, ge=0)
+    proposal_box_weight: float = Field(default=1, ge=0)
+    objectness_weight: float = Field(default=1, ge=0)
+    box_weight: float = Field(default=1, ge=0)
+    caption_weight: float = Field(default=1, ge=0)
+    min_word_count: int = Field(default=2, ge=1)
     """Rarer words become unknown."""
-    repeat: int = Field(1, ge=1, le=100)
+    repeat: int = Field(default=1, ge=1, le=100)
     """How many times each region stands in its image."""
     augment: bool = True
     """Mirror images and vary their size."""
-    report_every: int = Field(50, ge=1)
-    seed: int = Field(0, ge=0)
+    report_every: int = Field(default=50, ge=1)
+    seed: int = Field(default=0, ge=0)
 
 
 PAPER_EPOCH = 77_000

@@ -61,7 +61,7 @@ def build_optimizer(network: DenseCap, config: DenseCapConfig) -> tuple[torch.op
     for tensor in body[:fixed]:
         tensor.requires_grad_(False)
     heads = [tensor for name, tensor in network.named_parameters() if not name.startswith("backbone.body.")]
-    groups = [{"params": heads}, {"params": body[fixed:], "lr": config.backbone_learning_rate}]
+    groups: list[dict[str, Any]] = [{"params": heads}, {"params": body[fixed:], "lr": config.backbone_learning_rate}]
     optimizer = torch.optim.AdamW(groups, config.learning_rate, weight_decay=config.weight_decay, fused=True)
 
     def share_of_rate(step: int) -> float:

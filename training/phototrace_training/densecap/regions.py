@@ -58,4 +58,6 @@ def shorten(caption: str) -> str:
         return " ".join(words)
     tagged = tag_words(caption)
     beginnings = (" ".join(word.text for word in tagged[: thing.end]).replace(" '", "'") for thing in things_in(tagged))
-    return " ".join(max((words for words in map(words_of, beginnings) if len(words) <= MAX_WORDS), key=len, default=[]))
+    fitting = [words for words in map(words_of, beginnings) if len(words) <= MAX_WORDS]
+    longest = max(fitting, key=len, default=[])
+    return " ".join(longest)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -72,7 +73,7 @@ def train_densecap(
             indexes.append(build_index(one, scratch / f"regions-{len(indexes)}.jsonl", job.progress))
             tell(f"{one.file.parent}: {one.counts}")
         tell(prepare_start(lesson.base, config, indexes[0].words, scratch / "start"))
-        notes = (job.notes or {}) | {"base": base and base.id, "rule_set": lesson.rule_set}
+        notes: dict[str, Any] = (job.notes or {}) | {"base": base and base.id, "rule_set": lesson.rule_set}
         notes["data"] = [{"labels": one.origin.labels, **one.counts.model_dump(exclude={"examples"})} for one in sets]
         credit = "; ".join(filter(None, (notes.get("credit"), lesson.regions.origin.labels)))
         tell(store_rules(indexes[0], lesson.regions.file, lesson.kind, lesson.rule_set, credit, job.progress))

@@ -57,7 +57,7 @@ def rotate(pixels: Pixels, chance: Chance) -> Pixels:
 
 def shear(pixels: Pixels, chance: Chance) -> Pixels:
     slope = chance.signed(0.03, 0.3)
-    linear = [[1, slope], [0, 1]] if chance.happens(0.7) else [[1, 0], [slope, 1]]
+    linear: list[list[float]] = [[1, slope], [0, 1]] if chance.happens(0.7) else [[1, 0], [slope, 1]]
     return _warp(pixels, chance, _about_centre(pixels, linear), chance.happens(0.6))
 
 

@@ -52,7 +52,8 @@ def _fit(cues: np.ndarray, is_photograph: np.ndarray, seed: int) -> GraphicsJudg
 def _example(photos: list[Pixels], chance: Chance) -> tuple[np.ndarray, bool] | None:
     """None where a search would not have found the pair anyway."""
     share = chance.weighted({_sharing_a_graphic: 5, _sharing_a_piece: 4, _sharing_a_host: 1.2})
-    first, second, mask, between = share(*chance.sample(photos, 2), chance)
+    one, other = chance.sample(photos, 2)
+    first, second, mask, between = share(one, other, chance)
     corners = cv2.goodFeaturesToTrack(cv2.cvtColor(first, cv2.COLOR_RGB2GRAY), 30, 0.03, 6, mask=mask)
     if corners is None or len(corners) < MIN_CORNERS:
         return None

@@ -70,4 +70,5 @@ def _discriminant(pairs: np.ndarray) -> SearchModel:
     steadiest = np.argsort(noise)[:AXES]
     handedness = steadiest[odd[steadiest]][0]
     order = [*steadiest[steadiest != handedness], handedness]
-    return SearchModel(*(np.float32(values) for values in (mean, axes[:, order], np.sqrt(noise[order]))), odd[order])
+    centre, kept, spread = (values.astype(np.float32) for values in (mean, axes[:, order], np.sqrt(noise[order])))
+    return SearchModel(centre, kept, spread, odd[order])

@@ -21,26 +21,26 @@ def check_margins(mu1: float, mu2: float, mu3: float) -> None:
 class TaeConfig(Config, frozen=True):
     network: Literal["compact", "paper"] = "compact"
     sampling: Sampling = "aligned"
-    mu1: float = Field(0.093, gt=0, lt=2)
-    mu2: float = Field(0.087, gt=0)
-    mu3: float = Field(0.085, gt=0)
-    steps: int = Field(2000, ge=1)
-    batch: int = Field(256, ge=8)
+    mu1: float = Field(default=0.093, gt=0, lt=2)
+    mu2: float = Field(default=0.087, gt=0)
+    mu3: float = Field(default=0.085, gt=0)
+    steps: int = Field(default=2000, ge=1)
+    batch: int = Field(default=256, ge=8)
     """Quadruplets in a step, over all workers."""
-    negatives: int = Field(64, ge=1)
+    negatives: int = Field(default=64, ge=1)
     """A negative is the hardest of this many patches from other photos."""
-    learning_rate: float = Field(0.3, gt=0)
-    momentum: float = Field(0.9, gt=0, lt=1)
-    weight_decay: float = Field(0, ge=0)
-    patience: int = Field(2, ge=0)
+    learning_rate: float = Field(default=0.3, gt=0)
+    momentum: float = Field(default=0.9, gt=0, lt=1)
+    weight_decay: float = Field(default=0, ge=0)
+    patience: int = Field(default=2, ge=0)
     """Validations without a lower loss that are borne before the learning rate falls tenfold."""
-    validate_every: int = Field(100, ge=1)
-    validation_quadruplets: int = Field(4096, ge=8)
-    validation_share: float = Field(0.15, gt=0, lt=1)
+    validate_every: int = Field(default=100, ge=1)
+    validation_quadruplets: int = Field(default=4096, ge=8)
+    validation_share: float = Field(default=0.15, gt=0, lt=1)
     cases: Path | None = None
     """Labelled provenance cases, on which each validation also measures edge overlap."""
     rank_by: Measure = "precision"
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @field_validator("cases")
     @classmethod

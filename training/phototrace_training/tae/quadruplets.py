@@ -49,7 +49,7 @@ def edit_history(pixels: Pixels, frame: Frames, sampling: Sampling, random: Gene
     patches = [frame_patches(pixels, frame, sampling)]
     for transform in draw_transformations(VERSIONS - 1, random):
         pixels, homography = transform(pixels, random)
-        frame = track(frame, homography) @ _drift(random)
+        frame = np.asarray(track(frame, homography) @ _drift(random))
         patches.append(frame_patches(pixels, frame, sampling))
     return np.concatenate(patches)
 
@@ -79,7 +79,7 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         random = np.random.default_rng([*self.seed, step])
         chosen = np.resize(random.permutation(len(self.photos)), self.histories)
-        windows = (random_window(self.photos[photo], self.sampling, random) for photo in chosen)
+        windows = (random_window(self.photos[photo], self.sampling, random) for photo in chosen.tolist())
         patches = [edit_history(*window, self.sampling, random) for window in windows]
         return Batch(torch.from_numpy(np.stack(patches)), torch.from_numpy(chosen))
 

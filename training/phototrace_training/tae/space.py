@@ -13,9 +13,9 @@ SHARE_RANGE = (0.001, 0.999)
 
 
 class Search(Config, frozen=True):
-    trials: int = Field(16, ge=1)
-    low: float = Field(0.01, gt=0)
-    high: float = Field(0.1, lt=2)
+    trials: int = Field(default=16, ge=1)
+    low: float = Field(default=0.01, gt=0)
+    high: float = Field(default=0.1, lt=2)
     learning_rates: tuple[PositiveFloat, PositiveFloat] | None = None
 
     @model_validator(mode="after")

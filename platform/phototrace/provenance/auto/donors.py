@@ -67,7 +67,7 @@ def _at_first_appearance(link: Link, parent_link: Mapping[int, Link]) -> Link:
         left, top, right, bottom = link.region.corners
         outline = project(back, np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float))
         region = Box.from_corners(*np.maximum(outline.min(0), 0), *outline.max(0))
-        homography = tuple(map(tuple, (back @ link.homography).tolist()))
+        homography = tuple(map(tuple, (back @ np.array(link.homography)).tolist()))
         link = link.model_copy(update={"target": step.source, "region": region, "homography": homography})
     return link
 

@@ -59,7 +59,7 @@ class Distances:
             "pose": _pose_steps(subjects, group, self.members),
             "embedding": np.log(_mean(np.sqrt(embedding), 2) + 0.02),
         }
-        self.overall = sum(WEIGHTS[name] * values for name, values in self.measures.items())
+        self.overall = np.sum([WEIGHTS[name] * values for name, values in self.measures.items()], 0)
         self._tree = nx.minimum_spanning_tree(nx.from_numpy_array(self.overall - self.overall.min() + 1))
 
     def backbone(self) -> list[tuple[int, int]]:

@@ -25,5 +25,5 @@ def _network(weights: Path) -> torch.nn.Module:
     with torch.device("meta"):
         empty = alexnet()
     network = with_weights(empty, weights, "AlexNet")
-    network.classifier[-1] = torch.nn.Identity()  # type: ignore[operator]
+    network.set_submodule("classifier.6", torch.nn.Identity())
     return network
