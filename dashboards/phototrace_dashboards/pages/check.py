@@ -121,7 +121,7 @@ def _picture(check: Check, boxes: bool) -> None:
     is_preview = photo.sha256 != check.sha256
     if notes := [
         *check.notes,
-        *["this is the stored JPEG preview; drop the file in to see its own pixels"] * is_preview,
+        *["this is a reduced copy; drop the file in to see its own pixels"] * is_preview,
     ]:
         show("soft", f"Note: {'; '.join(notes)}.")
 

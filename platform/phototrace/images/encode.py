@@ -4,7 +4,6 @@ import base64
 import io
 
 import cv2
-import numpy as np
 from PIL import Image
 
 from phototrace.images.photo import Pixels
