@@ -25,12 +25,21 @@ def test_options_override_the_file_which_overrides_the_preset(text, tmp_path):
         ("rank_by = 'loss'", "'precision' or 'eo'"),
         ("rank_by = 'eo'", "needs --cases"),
         ("steps: 7", "not valid TOML"),
+        ("network = 'Paper'", "'compact' or 'paper'"),
+        ("", "holds no settings"),
     ],
 )
 def test_a_bad_setting_is_named(text, message, tmp_path):
     (tmp_path / "config").write_text(text)
     with pytest.raises(InputError, match=message):
         choose_config(PRESETS, "compact", tmp_path / "config")
+
+
+@pytest.mark.parametrize(("text", "message"), [('// mine\n{"steps": 7}', "not valid JSON"), ("[7]", "no settings")])
+def test_a_json_file_is_refused_as_json(text, message, tmp_path):
+    (tmp_path / "config.json").write_text(text)
+    with pytest.raises(InputError, match=message):
+        choose_config(PRESETS, "compact", tmp_path / "config.json")
 
 
 @given(

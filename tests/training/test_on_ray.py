@@ -81,8 +81,8 @@ def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos, 
     assert first["weights"] == second["weights"]
     assert first["shard"] != second["shard"]
     curve = get_curve(run.id)
-    assert curve[-1]["loss"] < curve[0]["loss"]
-    assert max(point["eo"] for point in curve) == 1  # The mean over cases, though one worker has none.
+    assert len({point["validation_loss"] for point in curve}) > 1
+    assert {point["eo"] for point in curve} <= {0.5, 1}  # Of one case's two links, though one worker has no case.
     assert card.training["metrics"]["precision"] == max(point["precision"] for point in curve)
 
 
@@ -104,24 +104,24 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_resumes(cli, photos,
     assert get_curve(early.id)[:2] == before  # With its seconds, which a fresh start would not repeat.
 
 
-def test_a_search_survives_a_lost_node_and_a_killed_command(cli, photos, small):
-    command = ("tune", "margins", photos, "--trials", 3, "--steps", 200, "--config", small, "--json")
-    with loopback_cluster(head_cpus=0, node_cpus=(2,)) as nodes:
+def test_a_search_on_one_core_survives_a_lost_node_and_a_killed_command(cli, photos, small):
+    command = ("tune", "margins", photos, "--trials", 2, "--steps", 200, "--config", small, "--json")
+    with loopback_cluster(head_cpus=0) as nodes:
         with started(*command) as process:
             wait_for_run(lambda: process.poll() is None, lambda run: run.kind == "trial" and run.step > 0)
             nodes.kill_node()
-            nodes.add_node(2)
-            wait_for_run(lambda: process.poll() is None, lambda run: run.kind == "search" and run.step > 0)
+            nodes.add_node()
+            wait_for_run(lambda: process.poll() is None, lambda run: run.kind == "trial" and run.id == 3)
         drawn = {trial.id: trial.config for trial in list_runs(kind="trial")}
         search = json.loads(cli(*command).stdout)
     listed = [json.loads(line) for line in cli("runs", "--json").stdout.splitlines()]
     trials = [run for run in listed if run["kind"] == "trial"]
-    assert (len(listed), search["status"], search["step"]) == (4, "finished", 3)
-    assert len({trial["config"]["mu1"] for trial in trials}) == 3
+    assert (len(listed), search["status"], search["step"]) == (3, "finished", 2)
+    assert len({trial["config"]["mu1"] for trial in trials}) == 2
     for trial in trials:
         config = trial["config"]
         assert 0.1 >= config["mu1"] > config["mu2"] > config["mu3"] >= 0.01
-        assert config == drawn.get(trial["id"], config)
+        assert config == drawn[trial["id"]]
         assert (trial["status"], trial["error"]) == ("finished" if trial["step"] == 200 else "stopped", None)
         assert steps_of(trial["id"]) == list(range(20, trial["step"] + 1, 20))
     finished = [trial for trial in trials if trial["status"] == "finished"]

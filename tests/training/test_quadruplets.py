@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from phototrace.errors import InputError
 from phototrace.images import find_images
+from phototrace.models.networks import build_network
 from phototrace_training.tae.loss import quadruplet_loss, rightly_ordered
 from phototrace_training.tae.photos import prepare_photos, split_photos
-from phototrace_training.tae.quadruplets import Batches, Quadruplets, form_quadruplets, shard, track
+from phototrace_training.tae.quadruplets import Batches, Quadruplets, embed, form_quadruplets, shard, track
 from phototrace_training.tae.transformations import POOL, draw_transformations
 from support import SAMPLES, sample, write_samples
 
@@ -101,6 +102,19 @@ def test_the_loss_is_equation_1(places, loss, ordered):
     quadruplets = Quadruplets(*torch.tensor(places)[:, None])
     assert quadruplet_loss(quadruplets, 0.1, 0.06, 0.03).item() == pytest.approx(loss, abs=1e-6)
     assert rightly_ordered(quadruplets).item() == ordered
+
+
+def test_descending_the_loss_fits_a_batch(prepared):
+    torch.manual_seed(0)
+    batch, network, losses = Batches(prepared[0], 32, "aligned", [0])[0], build_network("compact"), []
+    optimizer = torch.optim.SGD(network.parameters(), 0.3, 0.9, nesterov=True)
+    for _ in range(20):
+        quadruplets = form_quadruplets(embed(network, batch, torch.device("cpu")), batch.photos)
+        losses.append(quadruplet_loss(quadruplets, 0.1, 0.09, 0.08).mean())
+        optimizer.zero_grad()
+        losses[-1].backward()
+        optimizer.step()
+    assert losses[-1] < losses[0] / 2
 
 
 @pytest.mark.parametrize("margins", [(0.1, 0.1, 0.03), (0.03, 0.06, 0.1), (0.1, 0.03, 0.06)])

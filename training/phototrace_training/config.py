@@ -44,8 +44,12 @@ def _problem(error: Any, kind: type[Config]) -> str:
 
 def _read(file: Path) -> dict[str, Any]:
     text = "".join(read_lines(file))
-    form, parse = ("JSON", json.loads) if text.lstrip().startswith("{") else ("TOML", tomllib.loads)
+    is_json = file.suffix.lower() == ".json" or text.lstrip().startswith("{")
+    form, parse = ("JSON", json.loads) if is_json else ("TOML", tomllib.loads)
     try:
-        return parse(text)
+        settings = parse(text)
     except ValueError as error:
         raise InputError(f"{file} is not valid {form}: {error}") from error
+    if not settings or not isinstance(settings, dict):
+        raise InputError(f"{file} holds no settings by name")
+    return settings
