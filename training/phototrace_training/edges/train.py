@@ -66,10 +66,18 @@ def train_edges(
 
 
 def ablate(split: Split, epochs: int, progress: Progress = silent) -> Iterator[tuple[str, dict[str, float]]]:
-    """The held-out scores of one network trained on everything, then of one trained without each kind of evidence."""
-    for kind in ("nothing", *sorted({name.partition(".")[0] for name in split.names})):
-        names = [name for name in split.names if not name.startswith(f"{kind}.")]
-        yield kind, assess(fit(split.training, names, 1, epochs, progress), split.calibration + split.test, names)
+    """Held-out scores with everything, without each kind of evidence, and without all that seemed needless alone."""
+
+    def without(*kinds: str) -> dict[str, float]:
+        names = [name for name in split.names if name.partition(".")[0] not in kinds]
+        return assess(fit(split.training, names, 1, epochs, progress), split.calibration + split.test, names)
+
+    yield "nothing", (whole := without())
+    alone = {kind: without(kind) for kind in sorted({name.partition(".")[0] for name in split.names})}
+    yield from alone.items()
+    needless = [kind for kind, scores in alone.items() if scores["loss"] <= whole["loss"]]
+    if 1 < len(needless) < len(alone):
+        yield ", ".join(needless), without(*needless)
 
 
 def _to_onnx(scorer: LinkScorer, example: Batch) -> bytes:
