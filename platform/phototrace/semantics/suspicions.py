@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from phototrace.semantics.associations import Associations, Company, Pair
-from phototrace.semantics.breaches import AbnormalRules, Breach
+from phototrace.semantics.breaches import ALSO_IN_VIEW, AbnormalRules, Breach
 from phototrace.semantics.kinds import backdrops, kinds_of, members
 from phototrace.semantics.patterns import Pattern
 from phototrace.semantics.scene import Scene
@@ -77,10 +77,12 @@ def _links(scene: Scene) -> dict[Pair, tuple[str, float]]:
     settings = [thing.name for one in scene.statements for thing in one.things if thing.name in places]
     for pair in ((subject, setting) for subject in subjects for setting in settings if setting not in backdrops()):
         links[pair] = "in", ACROSS_CAPTIONS * scene.support(pair[0]) * scene.support(pair[1])
-    for fact in (fact for one in scene.statements for fact in one.facts):
+    for statement, fact in ((one, fact) for one in scene.statements for fact in one.facts):
         if fact.object and not _interchangeable(fact.subject.name, fact.object.name):
-            pair = fact.subject.name, fact.object.name
-            links[pair] = fact.relation, scene.support(pair[0]) * scene.support(pair[1])
+            pair = subject, target = fact.subject.name, fact.object.name
+            own = statement.places_of(subject)
+            closeness = ALSO_IN_VIEW if own and target in places and target not in own else 1
+            links[pair] = fact.relation, closeness * scene.support(subject) * scene.support(target)
     return {pair: link for pair, link in links.items() if link[1]}
 
 
