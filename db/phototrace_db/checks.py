@@ -16,7 +16,7 @@ class PreviewRow(Base):
     __tablename__ = "previews"
 
     sha256: Mapped[str] = mapped_column(primary_key=True)
-    picture: Mapped[bytes] = mapped_column("jpeg", LargeBinary)
+    picture: Mapped[bytes] = mapped_column(LargeBinary)
     """The file itself, metadata and all, or a reduced PNG."""
 
 

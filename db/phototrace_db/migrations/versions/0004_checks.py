@@ -10,7 +10,7 @@ down_revision = "0003"
 
 def upgrade() -> None:
     op.create_table(
-        "previews", sa.Column("sha256", sa.Text, primary_key=True), sa.Column("jpeg", sa.LargeBinary, nullable=False)
+        "previews", sa.Column("sha256", sa.Text, primary_key=True), sa.Column("picture", sa.LargeBinary, nullable=False)
     )
     op.create_table(
         "captions",
