@@ -115,6 +115,13 @@ def test_recalibrating_on_ones_own_photos(default_set):
     assert check("a zebra standing in a kitchen").flagged
 
 
+def test_an_imported_rule_flags_unless_genuine_photos_break_it_too(default_set):
+    store_entries([abnormal_entry("men wear shirts")], "forgeries", "default")
+    assert check("a man wearing a shirt").flagged
+    judging.calibrate("office", [described_by(f"{n}.jpg", ["a man wearing a shirt"]) for n in range(19)])
+    assert not check("a man wearing a shirt").flagged
+
+
 def test_photos_that_gave_rules_do_not_calibrate(default_set, tmp_path):
     for n in range(19):
         sample("coffee").crop((n, n, n + 64, n + 64)).save(tmp_path / f"{n}.png")

@@ -67,7 +67,7 @@ def weigh_images(
 
 
 def calibrate(weigher: Weigher, name: str, genuine: Sequence[Described], options: CheckOptions) -> Calibration:
-    """Users' own Abnormal Rules are left out: they flag whatever the threshold, and must not raise it."""
+    """Abnormal Rules added by hand are left out: they flag whatever the threshold, and must not raise it."""
     weighed = weigh_images(weigher, genuine, options)
     return Calibration(name, [scene_weight([one for one in own if not one.is_ruled_out]) for _, own in weighed])
 

@@ -11,6 +11,8 @@ from phototrace.semantics.patterns import Pattern
 from phototrace.semantics.scene import Scene
 
 BREACH_WEIGHT = 5.0
+IMPORTED_WEIGHT = 20.0
+"""Outweighs all else, so an imported rule flags unless the calibration's genuine photos break such rules too often."""
 ACROSS_CAPTIONS = 0.8
 FLOOR = -3.0
 """The weight of a scene in which nothing could be weighed."""
@@ -35,8 +37,8 @@ class Suspicion:
 
     @property
     def is_ruled_out(self) -> bool:
-        """A user's own Abnormal Rule is an order, whatever the threshold."""
-        return self.pattern is not None and self.pattern.origin != "starter"
+        """An Abnormal Rule added by hand is an order, whatever the threshold."""
+        return self.pattern is not None and self.pattern.origin == "hand"
 
 
 def about(outline: Sequence[str]) -> frozenset[str]:
@@ -64,7 +66,7 @@ class Weigher:
     def _distinct(self, suspicions: list[Suspicion]) -> list[Suspicion]:
         kept: dict[frozenset[str], Suspicion] = {}
         for one in sorted(suspicions, key=lambda one: (not one.is_ruled_out, -one.weight)):
-            if one.things not in self.vouched or (one.pattern and one.pattern.origin == "hand"):
+            if one.things not in self.vouched or one.is_ruled_out:
                 kept.setdefault(one.things, one)
         return list(kept.values())
 
@@ -103,7 +105,7 @@ def _broken(scene: Scene, breaches: list[Breach], company: dict[Pair, Company]) 
         # A rule counts for less where the Normal Rules know its pair well, as they do a dog and the air.
         oddness = known.oddness if known else 0
         gravity = BREACH_WEIGHT * math.exp(min(0, oddness)) + max(0, oddness)
-        weight = scene.support(one.subject) * one.clarity * gravity
+        weight = scene.support(one.subject) * one.clarity * gravity + IMPORTED_WEIGHT * (one.pattern.origin == "import")
         yield Suspicion(one.subject, one.relation, one.object, weight, known, one.pattern)
 
 
