@@ -33,6 +33,9 @@ class Architecture(BaseModel, frozen=True):
     language_width: int
     region_at_every_word: bool
     """The original shows the LSTM its region once. Showing it at every word learns from far fewer captions."""
+    reads_backbone: bool
+    """The LSTM is also shown the region's pretrained features. With few photos, the box losses wash those out of
+    the recognition network's code."""
     dropout: float
     final_overlap: float
     """Of two results that overlap more than this, the less confident is dropped."""
@@ -55,6 +58,7 @@ PAPER = Architecture(
     recognition_width=4096,
     language_width=512,
     region_at_every_word=False,
+    reads_backbone=False,
     dropout=0.5,
     final_overlap=0.3,
 )
@@ -76,6 +80,7 @@ SMALL = Architecture(
     recognition_width=384,
     language_width=192,
     region_at_every_word=True,
+    reads_backbone=True,
     dropout=0.1,
     final_overlap=0.5,
 )

@@ -1,10 +1,13 @@
 """From pixels to one grid of convolutional features."""
 
+from typing import NamedTuple
+
 import cv2
 import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.ops import roi_align
 
 from phototrace.images import Pixels
 from phototrace.models.densecap.architecture import Architecture
@@ -28,6 +31,19 @@ def rescale(boxes: Tensor, old: Size, new: Size) -> Tensor:
     return boxes * boxes.new_tensor([new[0] / old[0], new[1] / old[1]] * 2)
 
 
+class Features(NamedTuple):
+    grid: Tensor
+    """[1, channels, height / 16, width / 16]"""
+    deepest: Tensor
+    """The last stage, as the backbone gives it."""
+
+    def gist(self, boxes: Tensor) -> Tensor:
+        """[boxes, the last stage's channels]: its normalised mean over each box."""
+        scale = self.deepest.shape[2] / self.grid.shape[2] / STRIDE
+        means = roi_align(self.deepest.float(), [boxes], 1, scale, sampling_ratio=4, aligned=True).flatten(1)
+        return functional.layer_norm(means, means.shape[1:])
+
+
 class Backbone(nn.Module):
     def __init__(self, architecture: Architecture, pretrained: Tensors | None = None) -> None:
         super().__init__()
@@ -37,6 +53,7 @@ class Backbone(nn.Module):
         self.body = timm.models.FeatureListNet(classifier, architecture.stages, flatten_sequential=True).eval()
         widths = self.body.feature_info.channels()
         self.channels: int = architecture.channels or widths[0]
+        self.deepest_channels: int = widths[-1]
         self.projections = nn.ModuleList(
             nn.Sequential(nn.GroupNorm(1, width), nn.Conv2d(width, self.channels, 1))
             if architecture.channels
@@ -52,9 +69,10 @@ class Backbone(nn.Module):
         self.body.eval()
         return self
 
-    def forward(self, picture: Tensor, learn: bool = False) -> Tensor:
-        """[height, width, 3] to [1, channels, height / 16, width / 16]."""
+    def forward(self, picture: Tensor, learn: bool = False) -> Features:
+        """From [height, width, 3]."""
         with torch.set_grad_enabled(learn):
             stages = self.body(((picture - self.mean) / self.deviation)[None].permute(0, 3, 1, 2))
         first, *coarser = (project(stage) for project, stage in zip(self.projections, stages, strict=True))
-        return sum((functional.interpolate(one, first.shape[2:], mode="bilinear") for one in coarser), first)
+        grid = sum((functional.interpolate(one, first.shape[2:], mode="bilinear") for one in coarser), first)
+        return Features(grid, stages[-1])

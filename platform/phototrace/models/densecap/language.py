@@ -9,10 +9,10 @@ from phototrace.models.densecap.vocabulary import END, START, UNKNOWN
 
 
 class Language(nn.Module):
-    def __init__(self, architecture: Architecture, words: int) -> None:
+    def __init__(self, architecture: Architecture, words: int, code_width: int) -> None:
         super().__init__()
         width = architecture.language_width
-        self.region = nn.Sequential(nn.Linear(architecture.recognition_width, width), nn.ReLU())
+        self.region = nn.Sequential(nn.Linear(code_width, width), nn.ReLU())
         self.embedding = nn.Embedding(words, width)
         self.lstm = nn.LSTM(width, width, batch_first=True)
         self.dropout = nn.Dropout(architecture.dropout)

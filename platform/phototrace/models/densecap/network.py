@@ -9,7 +9,7 @@ from torchvision.ops import clip_boxes_to_image, nms, remove_small_boxes
 
 from phototrace.genome.captions import MAX_WORDS
 from phototrace.models.densecap.architecture import Architecture
-from phototrace.models.densecap.backbone import Backbone, Tensors
+from phototrace.models.densecap.backbone import Backbone, Features, Tensors
 from phototrace.models.densecap.language import Language
 from phototrace.models.densecap.localisation import Localisation
 from phototrace.models.densecap.recognition import Recognition
@@ -35,39 +35,43 @@ class DenseCap(nn.Module):
         self.backbone = Backbone(architecture, pretrained)
         self.localisation = Localisation(architecture, self.backbone.channels)
         self.recognition = Recognition(architecture, self.backbone.channels)
-        self.language = Language(architecture, len(vocabulary))
+        gist_width = self.backbone.deepest_channels if architecture.reads_backbone else 0
+        self.language = Language(architecture, len(vocabulary), architecture.recognition_width + gist_width)
 
     def forward(self, examples: Sequence[Example], backbone_learns: bool = False) -> dict[str, Tensor]:
         """Objectness and box losses at both stages, and the caption loss."""
         early, parts = zip(*(self._localise(example, backbone_learns) for example in examples), strict=True)
-        positives, negatives, boxes, true_boxes, captions = map(torch.cat, zip(*parts, strict=True))
+        positives, negatives, gists, boxes, true_boxes, captions = map(torch.cat, zip(*parts, strict=True))
         positives, negatives = self.recognition(torch.cat([positives, negatives])).tensor_split([len(positives)])
         return {
             **{name: torch.stack([one[name] for one in early]).mean() for name in early[0]},
             **self.recognition.losses(positives, negatives, boxes, true_boxes),
-            "caption": self.language.loss(positives, captions),
+            "caption": self.language.loss(torch.cat([positives, gists], 1), captions),
         }
 
     def _localise(self, example: Example, backbone_learns: bool) -> tuple[dict[str, Tensor], tuple[Tensor, ...]]:
         picture, true_boxes, captions = (tensor.to(self.backbone.mean.device) for tensor in example)
         features = self.backbone(picture, backbone_learns)
-        proposals, losses = self.localisation(features, true_boxes)
+        proposals, losses = self.localisation(features.grid, true_boxes)
         positives, negatives, matches = self.localisation.sample(proposals, true_boxes)
-        pooled = self.localisation.pool(features, torch.cat([positives, negatives])).tensor_split([len(positives)])
-        return losses, (*pooled, positives, true_boxes[matches], captions[matches])
+        pooled = self.localisation.pool(features.grid, torch.cat([positives, negatives])).tensor_split([len(positives)])
+        return losses, (*pooled, self._gists(features, positives), positives, true_boxes[matches], captions[matches])
+
+    def _gists(self, features: Features, boxes: Tensor) -> Tensor:
+        return features.gist(boxes) if self.architecture.reads_backbone else boxes.new_empty(len(boxes), 0)
 
     @torch.inference_mode()
     def describe(self, picture: Tensor) -> tuple[Tensor, Tensor, list[str]]:
         """Boxes as corners in the picture, confidences and captions, most confident first."""
         features = self.backbone(picture.to(self.backbone.mean.device))
-        proposals, _ = self.localisation(features)
-        codes = self.recognition(self.localisation.pool(features, proposals))
+        proposals, _ = self.localisation(features.grid)
+        codes = self.recognition(self.localisation.pool(features.grid, proposals))
         boxes, confidences = self.recognition.refine(codes, proposals)
         boxes = clip_boxes_to_image(boxes, picture.shape[:2])
         kept = remove_small_boxes(boxes, min_size=1)
         kept = kept[nms(boxes[kept], confidences[kept], self.architecture.final_overlap)]
         kept = kept[: max(1, int((confidences[kept] >= MIN_CONFIDENCE).sum()))]
-        captions = self.language.write(codes[kept], MAX_WORDS)
+        captions = self.language.write(torch.cat([codes[kept], self._gists(features, boxes[kept])], 1), MAX_WORDS)
         return boxes[kept], confidences[kept], [self.vocabulary.decode(words) for words in captions.tolist()]
 
     def learn_words(self, vocabulary: Vocabulary) -> None:
