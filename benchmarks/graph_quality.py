@@ -80,7 +80,7 @@ def report(folder: Path, methods: list[str]) -> None:
         print(f"  {name}: {totals[part] / max(1, totals[whole]):.3f} of {totals[whole]}")
     print("  edit: true links, missed, reversed, named")
     for edit, n in sorted(by_edit.items()):
-        print(f"  {edit}: {n['true']}, {n['true'] - n['found']}, {n['found'] - n['right way']}, {n['named']}")
+        print(f"  {edit}: {n['true']}, {n['true'] - n['found']}, {n['found'] - n['right way']}, {n['named']:d}")
 
 
 def main() -> None:
