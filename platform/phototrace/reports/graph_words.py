@@ -19,7 +19,7 @@ def conclusion(graph: ProvenanceGraph) -> list[str]:
     alone = [node.file for at, node in enumerate(graph.nodes) if at not in linked]
     sentences = [_family(graph, family) for family in families[:MOST_NAMED]]
     if len(families) > MOST_NAMED:
-        sentences.append(f"There are {len(families) - MOST_NAMED} smaller families.")
+        sentences.append(f"Further families, in the graph: {len(families) - MOST_NAMED}.")
     sentences += _pastes(graph)
     if alone:
         sentences.append(f"No link was found for {_listed(alone)}.")
