@@ -16,7 +16,7 @@ from transformers import AutoImageProcessor, AutoModelForImageTextToText, AutoMo
 
 from phototrace.images import Photo, find_images, load_photos
 from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, open_captioner
-from phototrace.semantics.pretrained import SCENE_QUESTIONS
+from phototrace.semantics.questions import ABOUT_THE_SCENE
 
 
 def stock_captioner() -> Callable[[Photo], list[str]]:
@@ -24,7 +24,7 @@ def stock_captioner() -> Callable[[Photo], list[str]]:
     detector = AutoModelForObjectDetection.from_pretrained(DEFAULT_DETECTOR)
     processor = AutoProcessor.from_pretrained(DEFAULT_CAPTIONER, do_image_splitting=False)
     writer = AutoModelForImageTextToText.from_pretrained(DEFAULT_CAPTIONER, dtype=torch.float32)
-    prompt, _, max_tokens, _ = SCENE_QUESTIONS[0]
+    prompt, max_tokens = ABOUT_THE_SCENE[0].prompt, ABOUT_THE_SCENE[0].max_tokens
     message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": prompt}]}
     chat = processor.apply_chat_template([message], add_generation_prompt=True)
     stops = processor.tokenizer.convert_tokens_to_ids([".", "<end_of_utterance>"])

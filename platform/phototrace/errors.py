@@ -19,3 +19,12 @@ class NotFoundError(InputError):
 
 class UnavailableError(PhototraceError):
     """A database, model or cluster cannot be reached or used."""
+
+
+def first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def describe(error: BaseException) -> str:
+    """One line that says what went wrong."""
+    return str(error) if isinstance(error, PhototraceError) else f"{type(error).__name__}: {first_line(error)}"

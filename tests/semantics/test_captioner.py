@@ -12,8 +12,11 @@ from phototrace.semantics.captioner import DEFAULT_CAPTIONER, open_captioner
 from phototrace.semantics.detector import Detection
 from phototrace.semantics.hub import model_folder
 from phototrace.semantics.int8 import Int8Linear, has_fast_int8
-from phototrace.semantics.pretrained import main_objects
-from phototrace.semantics.writers import Question, Request, SmolWriter, Writer
+from phototrace.semantics.namer import Namer
+from phototrace.semantics.pretrained import prominent
+from phototrace.semantics.questions import Question
+from phototrace.semantics.writers import Request, SmolWriter, Writer
+from phototrace_training.common_sense.names import listed_names
 from support import sample
 
 WHOLE = Box(x=0, y=0, width=512, height=512)
@@ -31,6 +34,15 @@ def test_the_default_captioner_names_a_cat_and_boxes_it_in_the_full_size_image(t
     assert cat.box.shared_area(Box(x=800, y=500, width=900, height=600)) > 0.8 * max(cat.box.area, 900 * 600 / 2)
 
 
+def test_the_namer_overrules_the_detector_but_never_renames_a_person():
+    namer, whole = Namer(torch.device("cpu")), Box(x=0, y=0, width=451, height=300)
+    guesses = [Detection(whole, label, 0.9) for label in ("zebra", "person")]
+    cat, person = namer.name(np.array(sample("chelsea")), guesses)
+    assert (cat.label in ("cat", "kitten"), person) == (True, guesses[1])
+    assert namer.name(np.random.default_rng(0).integers(0, 256, (300, 451, 3), np.uint8), guesses[:1]) == []
+    assert list(namer.names) == listed_names()
+
+
 def test_the_quick_writer_answers_as_transformers_does():
     folder = model_folder(DEFAULT_CAPTIONER)
     config = AutoConfig.from_pretrained(folder)
@@ -42,7 +54,7 @@ def test_the_quick_writer_answers_as_transformers_does():
     processor = AutoProcessor.from_pretrained(folder, do_image_splitting=False, size={"longest_edge": 512})
     pictures = [np.array(sample(name)) for name in ("astronaut", "camera")]
     questions = Question("What is it?", "A", 3), Question("Say what is in the background.", "It is", 6)
-    requests = [Request(picture, WHOLE, question) for picture in (0, 1) for question in questions]
+    requests = [Request(picture, question) for picture in (0, 1) for question in questions]
     quick, stock = (writer(model, processor).write(pictures, requests) for writer in (SmolWriter, Writer))
     assert [text for text, _ in quick] == [text for text, _ in stock] and len(set(quick)) == 4
     assert [sure for _, sure in quick] == pytest.approx([sure for _, sure in stock], rel=0.01)
@@ -62,7 +74,7 @@ def test_one_of_each_class_is_captioned_before_a_second_of_any():
         return Detection(Box(x=0, y=0, width=side, height=side), label, 0.99)
 
     crowd = [found("person", 200), found("person", 190), found("person", 180), found("zebra", 60), found("cup", 9)]
-    assert main_objects(crowd, WHOLE) == [crowd[0], crowd[3]]
+    assert prominent(crowd, WHOLE, 2) == [crowd[0], crowd[3], crowd[1]]
 
 
 def test_a_model_that_cannot_be_had_says_what_to_do(cli, db, tmp_path):

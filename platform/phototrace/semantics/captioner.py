@@ -14,6 +14,7 @@ from phototrace.images.photo import Photo
 
 DEFAULT_CAPTIONER = "HuggingFaceTB/SmolVLM-500M-Instruct"
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
+NAMER = "google/siglip-base-patch16-224"
 
 
 class Region(BaseModel, frozen=True):
@@ -23,7 +24,7 @@ class Region(BaseModel, frozen=True):
     confidence: float
     """From 0 to 1. It ranks the regions of one image."""
     label: str | None = None
-    """The detector's class for the box, where it has one: a second opinion on the caption."""
+    """What the box holds, where a model has named it by itself."""
 
 
 class Captioner(Protocol):

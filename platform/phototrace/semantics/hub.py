@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from phototrace.errors import UnavailableError
+from phototrace.errors import UnavailableError, first_line
 
 WEIGHTS = "*.safetensors"
 SETTINGS = ("*.json", "*.txt", "*.jinja", "*.model")
@@ -47,5 +47,4 @@ def loading(name: str) -> Iterator[None]:
     except UnavailableError:
         raise
     except Exception as error:
-        reason = str(error).strip().partition("\n")[0]
-        raise UnavailableError(f"cannot load the model {name}: {reason}") from error
+        raise UnavailableError(f"cannot load the model {name}: {first_line(error)}") from error

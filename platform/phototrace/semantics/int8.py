@@ -41,9 +41,14 @@ def has_fast_int8() -> bool:
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
-def to_int8(module: nn.Module) -> None:
+def quicken(module: nn.Module, device: torch.device) -> None:
+    if device.type == "cpu" and has_fast_int8():
+        _to_int8(module)
+
+
+def _to_int8(module: nn.Module) -> None:
     for name, child in module.named_children():
         if isinstance(child, nn.Linear):
             setattr(module, name, Int8Linear(child))
         else:
-            to_int8(child)
+            _to_int8(child)

@@ -1,7 +1,7 @@
-"""The default dense captioner: a detector proposes regions and a vision-language model describes them."""
+"""The default dense captioner: a detector boxes objects, a namer names them, and a writer describes them."""
 
-import re
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -9,28 +9,19 @@ from typing import TYPE_CHECKING
 from phototrace.images import Box, Photo
 from phototrace.semantics.captioner import DEFAULT_DETECTOR, Region
 from phototrace.semantics.hub import model_version
+from phototrace.semantics.questions import ABOUT_THE_SCENE, Question, about_an_object
 
 if TYPE_CHECKING:
     from phototrace.semantics.detector import Detection, Detector
+    from phototrace.semantics.namer import Namer
     from phototrace.semantics.writers import Writer
 
-RECIPE = 1
-"""Raise it whenever a change here, in the detector or in the writers changes captions."""
-MAX_OBJECTS = 3
+RECIPE = 2
+"""Raise it whenever a change here, in the detector, the namer, the questions or the writers changes captions."""
+MAX_NAMED, MAX_OBJECTS = 5, 3
 SMALLEST, LARGEST = 0.004, 0.7
 """An object's share of the picture. Smaller ones cannot be named, and larger ones are the scene itself."""
 BATCH = 8
-
-# Prompt, the answer's opening, its most tokens, and what stands for the opening in the caption.
-SCENE_QUESTIONS = (
-    ("Describe this image in one short sentence.", "A", 22, "a"),
-    ("What is out of place in this image?", "There is a", 12, "a"),
-    ("Describe only the background scenery.", "The background is", 9, "the background is"),
-)
-OBJECT_QUESTION = ("What is the main object?", "It is a", 4, "a")
-LOOSE_END = re.compile(
-    r"(,|\s+(a|an|the|and|or|with|in|on|of|at|to|by|for|from|over|into|while|as|is|are|that|which|who|its|his|her))+$"
-)
 
 
 class PretrainedCaptioner:
@@ -46,46 +37,50 @@ class PretrainedCaptioner:
             return [regions for at in range(0, len(photos), BATCH) for regions in self._batch(photos[at : at + BATCH])]
 
     @cached_property
-    def _models(self) -> tuple["Detector", "Writer"]:
+    def _models(self) -> tuple["Detector", "Namer", "Writer"]:
         import torch
         from transformers.utils import logging
 
         from phototrace.semantics.detector import Detector
+        from phototrace.semantics.namer import Namer
         from phototrace.semantics.writers import load_writer
 
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         writer = load_writer(self.name, device)
-        return Detector(self.detector, device), writer
+        return Detector(self.detector, device), Namer(device), writer
 
     def _batch(self, photos: Sequence[Photo]) -> list[list[Region]]:
-        detector, writer = self._models
-        from phototrace.semantics.writers import Question, Request
+        detector, namer, writer = self._models
+        from phototrace.semantics.writers import Request
 
-        plan: list[tuple[int, Box, tuple[str, str, int, str], Detection | None]] = []
+        plan: list[tuple[int, Box, Question, Detection | None]] = []
         for n, photo in enumerate(photos):
             whole = Box(x=0, y=0, width=photo.pixels.shape[1], height=photo.pixels.shape[0])
-            plan += [(n, whole, question, None) for question in SCENE_QUESTIONS]
-            plan += [(n, one.box, OBJECT_QUESTION, one) for one in main_objects(detector.detect(photo.pixels), whole)]
-        requests = [Request(n, box, Question(*question[:3])) for n, box, question, _ in plan]
-        answers = writer.write([photo.pixels for photo in photos], requests)
+            named = namer.name(photo.pixels, prominent(detector.detect(photo.pixels), whole, 2)[:MAX_NAMED])
+            plan += [(n, whole, question, None) for question in ABOUT_THE_SCENE]
+            plan += [(n, one.box, about_an_object(one.label), one) for one in prominent(named, whole, 1)[:MAX_OBJECTS]]
+        answers = writer.write([photo.pixels for photo in photos], [Request(n, question) for n, _, question, _ in plan])
         regions: list[list[Region]] = [[] for _ in photos]
         for (n, box, question, found), (text, sure) in zip(plan, answers, strict=True):
-            if text.strip():
-                caption = LOOSE_END.sub("", question[3] + text)
+            if found or text.strip():
                 label, sure = (found.label, sure * found.confidence) if found else (None, sure)
-                regions[n].append(Region(box=_full_size(box, photos[n]), caption=caption, confidence=sure, label=label))
+                box, caption = _full_size(box, photos[n]), question.caption(text)
+                regions[n].append(Region(box=box, caption=caption, confidence=sure, label=label))
         return [sorted(own, key=lambda region: -region.confidence) for own in regions]
 
 
-def main_objects(detections: Sequence["Detection"], whole: Box) -> list["Detection"]:
-    """The most prominent object of each class: one elephant matters more than a fourth pedestrian."""
+def prominent(detections: Sequence["Detection"], whole: Box, per_class: int) -> list["Detection"]:
+    """One of each class comes before a second of any: one elephant matters more than a fourth pedestrian."""
     nameable = [one for one in detections if SMALLEST <= one.box.area / whole.area <= LARGEST]
-    by_class: dict[str, Detection] = {}
+    seen: Counter[str] = Counter()
+    rounds: list[list[Detection]] = [[] for _ in range(per_class)]
     for one in sorted(nameable, key=lambda one: -(one.confidence**4) * one.box.area**0.5):
-        by_class.setdefault(one.label, one)
-    return list(by_class.values())[:MAX_OBJECTS]
+        if seen[one.label] < per_class:
+            rounds[seen[one.label]].append(one)
+        seen[one.label] += 1
+    return [one for each in rounds for one in each]
 
 
 def _full_size(box: Box, photo: Photo) -> Box:

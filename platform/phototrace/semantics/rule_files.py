@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 import ijson
 
-from phototrace.errors import InputError
+from phototrace.errors import InputError, first_line
 from phototrace.semantics.caption_files import iter_captions
 from phototrace.semantics.entries import MAX_RULE_LETTERS, abnormal_entry, normal_entry
 from phototrace.semantics.rules import Entry, Kind
@@ -72,7 +72,7 @@ def _json(path: Path, kind: Kind) -> Iterator[Read]:
                     raise InputError(f"{path}, caption {number}: {caption!r} is not text")
                 yield _entry(caption, kind, 1, path, "caption", number)
     except (ijson.JSONError, BadZipFile, UnicodeDecodeError) as error:
-        reason = str(error).partition("\n")[0]
+        reason = first_line(error)
         raise InputError(f"{path} is damaged after caption {number}, or is not UTF-8 JSON: {reason}") from error
     if not number:
         raise InputError(f"{path} has neither Visual Genome's regions[].phrase nor COCO's annotations[].caption")

@@ -130,3 +130,7 @@ def _tagger() -> AveragedPerceptron:
     tagger = AveragedPerceptron(json.loads(gzip.decompress(TAGGER.read_bytes())))
     tagger.classes = set(OPEN_TAGS)
     return tagger
+
+
+def with_article(name: str) -> str:
+    return f"{'an' if name[0] in 'aeiou' else 'a'} {name}"

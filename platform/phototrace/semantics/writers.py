@@ -1,4 +1,4 @@
-"""Vision-language models as caption writers: part of a picture and a question in, one sentence out."""
+"""Vision-language models as caption writers: a picture and a question in, one sentence out."""
 
 import math
 import re
@@ -11,9 +11,10 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
 
-from phototrace.images import Box, Pixels
+from phototrace.images import Pixels
 from phototrace.semantics.hub import loading, model_folder
-from phototrace.semantics.int8 import has_fast_int8, to_int8
+from phototrace.semantics.int8 import quicken
+from phototrace.semantics.questions import Question
 
 SENTENCE_END = re.compile(r"[.!?\n]")
 
@@ -22,22 +23,13 @@ Answer = list[tuple[int, float]]
 
 
 @dataclass(frozen=True)
-class Question:
-    prompt: str
-    opening: str
-    """The answer's first words, which keep a small model from chatting."""
-    max_tokens: int
-
-
-@dataclass(frozen=True)
 class Request:
     picture: int
-    box: Box
     question: Question
 
 
 class Writer:
-    """Works with any chat model that transformers can run. Each box is cut out and encoded by itself."""
+    """Works with any chat model that transformers can run."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model, self.processor, self.tokenizer = model, processor, processor.tokenizer
@@ -52,8 +44,8 @@ class Writer:
 
     def _answer(self, pictures: Sequence[Pixels], requests: Sequence[Request]) -> list[Answer]:
         texts = [self._chat(one.question) for one in requests]
-        crops = [[_cut(pictures[one.picture], one.box)] for one in requests]
-        inputs = self.processor(text=texts, images=crops, padding=True, padding_side="left", return_tensors="pt")
+        images = [[pictures[one.picture]] for one in requests]
+        inputs = self.processor(text=texts, images=images, padding=True, padding_side="left", return_tensors="pt")
         limits = [one.question.max_tokens for one in requests]
         options = {"do_sample": False, "output_scores": True, "return_dict_in_generate": True}
         out = self.model.generate(
@@ -78,16 +70,11 @@ class Writer:
 
 
 class SmolWriter(Writer):
-    """For SmolVLM and Idefics3. A picture is encoded once, and boxes are cut from its features, as DenseCap does.
-
-    Encoding each crop at a lower resolution would cost as little, but these models then see things that are not there.
-    """
+    """For SmolVLM and Idefics3. A picture is encoded and read once, however many questions are asked about it."""
 
     def _answer(self, pictures: Sequence[Pixels], requests: Sequence[Request]) -> list[Answer]:
-        views = list(dict.fromkeys((one.picture, one.box) for one in requests))
-        grids = [self._encode(pixels) for pixels in pictures]
-        cache = self._look(torch.stack([_stretch(grids[n], box, pictures[n]) for n, box in views]))
-        cache.batch_select_indices(self._tensor([views.index((one.picture, one.box)) for one in requests]))
+        cache = self._look(torch.cat([self._encode(pixels) for pixels in pictures]))
+        cache.batch_select_indices(self._tensor([one.picture for one in requests]))
         marks = self.processor
         prompts = [marks.fake_image_token + self._chat(one.question).split(marks.image_token)[1] for one in requests]
         asked = self.tokenizer(prompts, padding=True, padding_side="left", add_special_tokens=False)
@@ -96,13 +83,12 @@ class SmolWriter(Writer):
         return self._continue(self._tensor(asked["input_ids"]), mask, cache, limits)
 
     def _encode(self, pixels: Pixels) -> Tensor:
-        """[rows, columns, channels]"""
+        """[1, patches, channels]"""
         side, settings = self.model.config.vision_config.image_size, self.processor.image_processor
         resampling = cv2.INTER_AREA if min(pixels.shape[:2]) > side else cv2.INTER_CUBIC
         square = torch.from_numpy(cv2.resize(pixels, (side, side), interpolation=resampling)) / 255
         values = ((square - torch.tensor(settings.image_mean)) / torch.tensor(settings.image_std)).permute(2, 0, 1)
-        patches = self.model.model.vision_model(values[None].to(self.model.device, self.model.dtype))[0][0]
-        return patches.unflatten(0, (math.isqrt(len(patches)), -1))
+        return self.model.model.vision_model(values[None].to(self.model.device, self.model.dtype))[0]
 
     def _look(self, views: Tensor) -> Cache:
         """Reads the chat up to the end of each picture, which all the questions about it share."""
@@ -135,18 +121,6 @@ class SmolWriter(Writer):
         return torch.tensor(values, dtype=torch.long, device=self.model.device)
 
 
-def _cut(pixels: Pixels, box: Box) -> Pixels:
-    return pixels[box.y : box.y + box.height, box.x : box.x + box.width]
-
-
-def _stretch(grid: Tensor, box: Box, pixels: Pixels) -> Tensor:
-    """The features under the box, repeated to fill the whole grid: [patches, channels]."""
-    steps = (torch.arange(len(grid)) + 0.5) / len(grid)
-    rows = ((box.y + steps * box.height) / pixels.shape[0] * len(grid)).long().clamp(0, len(grid) - 1)
-    columns = ((box.x + steps * box.width) / pixels.shape[1] * len(grid)).long().clamp(0, len(grid) - 1)
-    return grid[rows][:, columns].flatten(0, 1)
-
-
 def load_writer(name: str, device: torch.device) -> Writer:
     with loading(name):
         folder = model_folder(name)
@@ -156,6 +130,5 @@ def load_writer(name: str, device: torch.device) -> Writer:
         model = AutoModelForImageTextToText.from_pretrained(folder, **options).to(device).eval()
     if model.config.model_type not in ("idefics3", "smolvlm"):
         return Writer(model, processor)
-    if device.type == "cpu" and has_fast_int8():
-        to_int8(model)
+    quicken(model, device)
     return SmolWriter(model, processor)

@@ -31,7 +31,7 @@ def rules(name: str, captions: Path) -> None:
 
 
 @app.command()
-def calibration(photos: Path, count: int = 100) -> None:
+def calibration(photos: Path, count: int | None = None) -> None:
     from phototrace.images import find_images
 
     described = describe_all(find_images(photos)[:count], open_captioner())

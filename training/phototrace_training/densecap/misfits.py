@@ -10,7 +10,7 @@ from phototrace.genome.reading import LabelledImage
 from phototrace.images import ImageFile
 from phototrace.semantics.facts import Thing, things_in
 from phototrace.semantics.kinds import kinds_of
-from phototrace.semantics.standardise import Word, tag_words
+from phototrace.semantics.standardise import Word, tag_words, with_article
 
 THING_SHARES = (0.02, 0.6)
 LEAST_THING_SIDE = 40
@@ -71,7 +71,7 @@ class Catalogue:
 
     def caption(self, thing: str, place: str) -> str:
         usual = max(PLACE_WORDS, key=self._prepositions[place].__getitem__)
-        return f"{'an' if thing[0] in 'aeiou' else 'a'} {thing} {usual} the {place}"
+        return f"{with_article(thing)} {usual} the {place}"
 
 
 def _keep(sightings: list[Sighting], new: Sighting) -> None:
