@@ -7,6 +7,7 @@ from phototrace.images import Box, Pixels
 from phototrace.images.encode import png_uri
 from phototrace.reports.page import render_page
 from phototrace.semantics.results import Check
+from phototrace.text import printable
 
 LETTERS_ACROSS, LETTERS_DOWN = 58, 40
 LINE_HEIGHT = 1.5
@@ -27,7 +28,7 @@ def caption_svg(check: Check, pixels: Pixels) -> str:
     letter = max(check.width / LETTERS_ACROSS, check.height / LETTERS_DOWN)
     labels: list[Label] = []
     for box, (words, finding) in _words_by_box(check).items():
-        words = textwrap.shorten("".join(filter(str.isprintable, words)), max(12, int(check.width / letter * 1.6)))
+        words = textwrap.shorten(printable(words), max(12, int(check.width / letter * 1.6)))
         x, y = (
             max(0.0, min(box.x, check.width - letter * (0.6 * len(words) + 1))),
             max(0.0, box.y - letter * LINE_HEIGHT),

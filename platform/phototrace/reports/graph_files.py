@@ -8,27 +8,25 @@ import networkx as nx
 
 from phototrace.errors import InputError
 from phototrace.images import ImageFile
-from phototrace.outputs import write_output
+from phototrace.outputs import protect_image, write_output
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace.reports.graph_drawing import graph_svg, load_thumbnails
 from phototrace.reports.graph_page import graph_page
 from phototrace.reports.graph_picture import graph_png
 from phototrace.reports.graph_scene import COLOURS, short_label
+from phototrace.text import printable
 
 SUFFIXES = (".html", ".json", ".png", ".svg", ".graphml", ".dot")
 
 
-def check_destination(path: Path, files: Sequence[ImageFile]) -> None:
+def check_destination(path: Path) -> None:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"cannot tell a format from {path.name}; end the name in {', '.join(SUFFIXES)}")
-    if path.suffix.lower() == ".png" and path.exists():
-        for file in files:
-            if isinstance(file.content, Path) and file.content.exists() and path.samefile(file.content):
-                raise InputError(f"{path} is one of the images; write the picture somewhere else")
+    protect_image(path)
 
 
 def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], name: str = "") -> None:
-    check_destination(path, files)
+    check_destination(path)
     writers: dict[str, Callable[[], str | bytes]] = {
         ".html": lambda: graph_page(graph, files, name),
         ".json": lambda: json.dumps(graph.to_dict(), indent=1),
@@ -43,7 +41,7 @@ def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], 
 def to_graphml(graph: ProvenanceGraph) -> str:
     plain = nx.DiGraph() if graph.directed else nx.Graph()
     for at, node in enumerate(graph.nodes):
-        plain.add_node(at, file=_printable(node.file), sha256=node.sha256, width=node.width, height=node.height)
+        plain.add_node(at, file=printable(node.file), sha256=node.sha256, width=node.width, height=node.height)
     for link in graph.links:
         facts = link.model_dump(include={"kind", "confidence", "direction_confidence"}, exclude_none=True)
         plain.add_edge(*link.ends, edits="; ".join(map(str, link.edits)), **facts)
@@ -62,9 +60,4 @@ def to_dot(graph: ProvenanceGraph) -> str:
 
 def _quoted(text: str) -> str:
     """Graphviz reads backslashes and entities inside quotes."""
-    return '"' + _printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
-
-
-def _printable(text: str) -> str:
-    """XML cannot hold control characters."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from phototrace.images import Pixels
-from phototrace.images.encode import to_png
+from phototrace.outputs import drawing_png
 from phototrace.provenance.geometry import size_of
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace.reports import graph_scene as look
@@ -27,7 +27,7 @@ def graph_png(graph: ProvenanceGraph, thumbnails: Sequence[Pixels]) -> bytes:
         canvas.card(card, thumbnails[card.node])
     for arrow in scene.arrows:
         canvas.text(arrow.label_place, arrow.label, arrow.colour, halo=3)
-    return to_png(np.asarray(canvas.image))
+    return drawing_png(np.asarray(canvas.image))
 
 
 class _Canvas:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.reports.graph_layout import lay_out
+from phototrace.text import printable
 
 COLUMN, ROW, MARGIN = 176, 186, 12
 CARD_WIDTH, PICTURE_HEIGHT, NAME_HEIGHT = 156, 104, 22
@@ -91,5 +92,5 @@ def short_label(link: Link) -> str:
 
 
 def _shortened(name: str) -> str:
-    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    name = printable(name)
     return name if len(name) <= LONGEST_NAME else f"…{name[1 - LONGEST_NAME :]}"

@@ -8,6 +8,7 @@ from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.reports.page import percent
 from phototrace.search.attribution import Attribution
 from phototrace.search.investigation import Investigation
+from phototrace.text import counted
 
 MOST_TOLD = 3
 SURE = 0.9
@@ -45,7 +46,7 @@ def _provenance(case: Investigation) -> Iterator[str]:
     name, graph = case.suspect.name, case.graph
     if graph is None:
         found = "No other readable version or donor" if case.unavailable else "No other version or donor"
-        searched = _count(case.search.images_searched, "image")
+        searched = counted(case.search.images_searched, "image")
         yield f"{found} of {name} was found among {searched}. Its origin is unknown."
         return
     if case.pastes:
@@ -69,7 +70,7 @@ def _place_in_family(graph: ProvenanceGraph, suspect: int, steps: list[Link], na
     kinds = ", ".join(dict.fromkeys(edit.kind for link in steps for edit in link.edits))
     return (
         f"{name} was edited from {graph.nodes[family.earliest].file}, the earliest of {versions} versions found, "
-        f"in {_count(len(steps), 'step')}{f' ({kinds})' * bool(kinds)}."
+        f"in {counted(len(steps), 'step')}{f' ({kinds})' * bool(kinds)}."
     ) + " The order of the versions is partly uncertain." * any(link.uncertain for link in steps)
 
 
@@ -86,7 +87,7 @@ def _changes(graph: ProvenanceGraph, suspect: int, name: str) -> Iterator[str]:
         sureness = f"confidence {percent(link.confidence)}"
         yield f"{aside} piece of {donor} was pasted into {receiver}{which} ({sureness}).{doubt}"
     if len(pastes) > len(told):
-        yield f"The graph shows {_count(len(pastes) - len(told), 'more pasted piece')}."
+        yield f"The graph shows {counted(len(pastes) - len(told), 'more pasted piece')}."
     explained = {link.target for link in pastes}
     for link in [link for link in graph.links if link.region and link.target in own - explained][:MOST_TOLD]:
         changed = name if link.target == suspect else f"the earlier {graph.nodes[link.target].file}"
@@ -112,10 +113,6 @@ def _common_sense(case: Investigation) -> Iterator[str]:
 
 def _gaps(case: Investigation) -> Iterator[str]:
     if case.unavailable:
-        yield f"The search also matched {_count(len(case.unavailable), 'file')} that could no longer be read."
+        yield f"The search also matched {counted(len(case.unavailable), 'file')} that could no longer be read."
     if case.search.more:
         yield f"The search stopped at {len(case.search.matches)} matches, and there may be more."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from phototrace.genome.layout import TrueRegion
 from phototrace.images import Photo
-from phototrace.images.encode import to_png
 from phototrace.metrics.dense_captions import Found, overlaps
+from phototrace.outputs import drawing_png
 
 SIDE = 640
 COLOURS = ("#ffd60a", "#4cc9f0", "#ff6b6b", "#80ed99", "#ff9f1c", "#e0aaff", "#ffffff", "#2ec4b6", "#ff99c8", "#c9b79c")
@@ -19,7 +19,7 @@ def compare_regions(photo: Photo, found: Sequence[Found], true: Sequence[TrueReg
     best = sorted(found, key=lambda one: -one.confidence)[: len(COLOURS)]
     shares = overlaps([one.corners for one in best], [one.corners for one in true])
     reached = [true[row.argmax()] if row.any() else None for row in shares]
-    return to_png(np.hstack([_draw(photo, best, "Found"), _draw(photo, reached, "Nearest true regions")]))
+    return drawing_png(np.hstack([_draw(photo, best, "Found"), _draw(photo, reached, "Nearest true regions")]))
 
 
 def _draw(photo: Photo, regions: Sequence[Found | TrueRegion | None], title: str) -> np.ndarray:

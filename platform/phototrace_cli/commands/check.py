@@ -8,7 +8,16 @@ import typer
 
 from phototrace.errors import InputError
 from phototrace_cli.groups import ANALYSE, RUN, app
-from phototrace_cli.output import JsonOption, console, errors, plain, print_json, print_table, progress_bars, warn
+from phototrace_cli.output import (
+    JsonOption,
+    console,
+    errors,
+    plain,
+    print_json,
+    print_table,
+    progress_bars,
+    warn_skipped,
+)
 
 if TYPE_CHECKING:
     from phototrace.images import Skipped
@@ -56,12 +65,14 @@ def check(
 ) -> None:
     """Flag images whose content defies common sense. A flag means unusual content; a plausible forgery passes."""
     _one_input(paths, captions)
-    from phototrace.outputs import write_output
+    from phototrace.outputs import protect_image, write_output
     from phototrace.semantics.caption_files import read_captions
     from phototrace.semantics.results import Check, CheckOptions, result_line
     from phototrace_app import checks
     from phototrace_app.captioning import choose_captioner
 
+    if report:
+        protect_image(report)
     options = CheckOptions(mode=mode.value, k=k, normal_only=nr_only, false_alarm_rate=false_alarms, rule_set=rule_set)
     results = []
     with progress_bars() as progress:
@@ -72,7 +83,7 @@ def check(
         ):
             results.append(result)
             if not isinstance(result, Check):
-                warn(f"skipped {result.file}: {result.reason}")
+                warn_skipped(result)
             if as_json:
                 print_json(result_line(result))
     if not any(isinstance(result, Check) for result in results):
@@ -131,5 +142,5 @@ def calibrate(
         with progress_bars() as progress:
             count, skipped = judging.calibrate_on_images(paths or [], choose_captioner(captioner), rule_set, progress)
         for one in skipped:
-            warn(f"skipped {one.file}: {one.reason}")
+            warn_skipped(one)
     console.print(f"{rule_set} is calibrated on {count} genuine photos, for rates down to {1 / (count + 1):.2%}.")

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from phototrace_cli.groups import ANALYSE, app, group
-from phototrace_cli.output import JsonOption, console, errors, plain, print_json, print_table, progress_bars, warn
+from phototrace_cli.output import (
+    JsonOption,
+    console,
+    errors,
+    plain,
+    print_json,
+    print_table,
+    progress_bars,
+    warn_skipped,
+)
 
 if TYPE_CHECKING:
     from phototrace.images import ImageFile
@@ -40,7 +49,7 @@ def graph(
 
     files = find_images(paths)
     for path in out or ():
-        check_destination(path, files)
+        check_destination(path)
     with progress_bars() as progress:
         case = analyse(files, method, name, progress, model, weights)
     with closing_meanwhile():
@@ -52,7 +61,7 @@ def show_case(case: "Case", files: "Sequence[ImageFile]", out: Sequence[Path], a
     from phototrace_cli.graph_tree import print_graph
 
     for one in case.graph.skipped:
-        warn(f"skipped {one.file}: {one.reason}")
+        warn_skipped(one)
     if as_json:
         print_json(case.to_dict())
     else:

@@ -1,0 +1,17 @@
+"""Making users' names and words fit to show."""
+
+import os
+
+
+def path_text(path: str | os.PathLike[str]) -> str:
+    """A file's name need not be UTF-8; the bytes that are not are written as escapes."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """With spaces for control characters, which neither XML nor Postgres can hold."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
