@@ -41,6 +41,8 @@ class CaseRow(Base):
     links: Mapped[int]
     graph: Mapped[dict[str, Any]]
     decisions: Mapped[list[Any]]
+    job_id: Mapped[int | None] = mapped_column(index=True)
+    """Of the server's job that stored it. The case outlives the job."""
 
 
 class CaseFileRow(Base):
@@ -88,6 +90,10 @@ def get_case(session: Session, case_id: int, for_update: bool = False) -> CaseRo
     if row is None:
         raise NotFoundError(f"there is no case {case_id}; `phototrace cases list` shows them")
     return row
+
+
+def case_of_job(session: Session, job: int) -> CaseRow | None:
+    return session.scalar(select(CaseRow).where(CaseRow.job_id == job).order_by(CaseRow.id.desc()).limit(1))
 
 
 def case_summaries(session: Session, limit: int) -> list[CaseSummary]:

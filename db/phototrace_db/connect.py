@@ -10,7 +10,7 @@ from sqlalchemy import Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.orm import Session
 
-from phototrace.errors import UnavailableError
+from phototrace.errors import UnavailableError, first_line
 from phototrace_db.embedded import USER, EmbeddedPostgres
 from phototrace_db.schema import migrate
 
@@ -70,5 +70,4 @@ def _engine(url: str) -> Engine:
 
 
 def _unavailable(error: Exception) -> UnavailableError:
-    reason = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-    return UnavailableError(f"cannot use the database: {reason}")
+    return UnavailableError(f"cannot use the database: {first_line(getattr(error, 'orig', error))}")

@@ -16,6 +16,7 @@ from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_me
 from phototrace.provenance.decisions import check_decision, with_decisions
 from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import ProvenanceGraph
+from phototrace.text import printable
 from phototrace_app.database import database, exists, transaction
 from phototrace_app.models import find_model
 from phototrace_db import cases as queries
@@ -46,10 +47,16 @@ def analyse(
     progress: Progress = silent,
     model: str | None = None,
     weights: Path | None = None,
+    job: int | None = None,
 ) -> Case:
-    """Build the graph, with the user's default model unless one is given, and store it."""
+    """Build the graph, with the user's default model unless one is given, and store it.
+
+    A server's `job` that starts again, after its replica has died, gets back the case that it had stored.
+    """
     check_method(method)
     files = find_images(sources)
+    if job and (earlier := _stored_by(job, files)):
+        return earlier
     has_defaults = exists()
     with ThreadPoolExecutor(1) as background:
         # Making a new database takes as long as a graph does, and it could name no default model.
@@ -57,14 +64,24 @@ def analyse(
         folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
         graph = build_graph(files, method, folder, weights=weights, progress=progress)
         opening.result()
-    return store_case(graph, files, name)
+    return store_case(graph, files, name, job)
 
 
-def store_case(graph: ProvenanceGraph, files: Sequence[ImageFile], name: str | None = None) -> Case:
+def _stored_by(job: int, files: Sequence[ImageFile]) -> Case | None:
+    """An investigation's second search may have found other files."""
+    with transaction() as session:
+        case = Case.of(row) if (row := queries.case_of_job(session, job)) else None
+    used = {one.file for one in case.graph.nodes} | {one.file for one in case.graph.skipped} if case else set()
+    return case if used == {file.name for file in files} else None
+
+
+def store_case(
+    graph: ProvenanceGraph, files: Sequence[ImageFile], name: str | None = None, job: int | None = None
+) -> Case:
     """`files` holds at least the graph's nodes, under the same names."""
     named = {file.name: file for file in files}
     row = CaseRow(
-        name="".join(filter(str.isprintable, name or _default_name(graph, files)))[:MAX_NAME],
+        name=printable(name or _default_name(graph, files))[:MAX_NAME],
         method=graph.method,
         version=__version__,
         model=graph.model,
@@ -72,6 +89,7 @@ def store_case(graph: ProvenanceGraph, files: Sequence[ImageFile], name: str | N
         links=len(graph.links),
         graph=graph.model_dump(mode="json"),
         decisions=[],
+        job_id=job,
     )
     with transaction() as session:
         queries.add_case(session, row, {node.sha256: named[node.file] for node in graph.nodes})

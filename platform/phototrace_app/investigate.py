@@ -11,11 +11,12 @@ from phototrace.images import ImageFile, find_images
 from phototrace.progress import Progress, silent
 from phototrace.search.attribution import attribute, worth_checking
 from phototrace.search.investigation import Investigation
+from phototrace.search.results import DEFAULT_TOP
 from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.results import Check, CheckOptions
 from phototrace_app.cases import analyse
 from phototrace_app.indexing import DEFAULT_COLLECTION
-from phototrace_app.search import DEFAULT_TOP, matched_files, search
+from phototrace_app.search import matched_files, search
 
 MOST_CHECKED = 12
 
@@ -30,11 +31,12 @@ def investigate(
     options: CheckOptions | None = None,
     most_checked: int = MOST_CHECKED,
     progress: Progress = silent,
+    job: int | None = None,
 ) -> Investigation:
     """The graph is stored as a case. If the check cannot run, the rest is still reported, and says so."""
     case = _search(source, collection, top, progress)
     if len(case.files) > 1:
-        stored = analyse(case.files, name=f"Investigation of {case.suspect.name}", progress=progress)
+        stored = analyse(case.files, name=f"Investigation of {case.suspect.name}", progress=progress, job=job)
         case = replace(case, graph=stored.graph, case_id=stored.id)
     if not check:
         return replace(case, not_checked="The common-sense check was not asked for.")

@@ -93,13 +93,15 @@ class Workflows:
         self._captioner = RemoteCaptioner(captioning, model)
 
     async def perform(self, task: Task, files: Sequence[ImageFile], threads: int) -> bytes:
-        return await asyncio.wrap_future(self._requests.submit(self._perform, threads, task, files, silent))
+        return await asyncio.wrap_future(self._requests.submit(self._perform, threads, None, task, files, silent))
 
     async def perform_job(self, job: int, threads: int) -> None:
-        await asyncio.wrap_future(self._jobs.submit(run_job, job, functools.partial(self._perform, threads)))
+        await asyncio.wrap_future(self._jobs.submit(run_job, job, functools.partial(self._perform, threads, job)))
 
-    def _perform(self, threads: int, task: Task, files: Sequence[ImageFile], progress: Progress) -> bytes:
+    def _perform(
+        self, threads: int, job: int | None, task: Task, files: Sequence[ImageFile], progress: Progress
+    ) -> bytes:
         use_threads(max(threads, self._threads))
         if not task.skip_unreadable:  # A truncated file shows only in decoding, and must be found before storing.
             refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
-        return to_json(task.perform(files, Context(progress, self._captioner)), inf_nan_mode="null")
+        return to_json(task.perform(files, Context(progress, self._captioner, job)), inf_nan_mode="null")

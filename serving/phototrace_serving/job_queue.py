@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
-from phototrace.errors import PhototraceError, UnavailableError
+from phototrace.errors import PhototraceError, UnavailableError, describe
 from phototrace.images import ImageFile
-from phototrace_app.cluster import describe
 from phototrace_app.database import transaction
 from phototrace_db import jobs
 from phototrace_serving import limits

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from phototrace.images import ImageFile
 from phototrace.progress import Progress
 from phototrace.provenance.methods.tae import PATCHES
+from phototrace.search.results import DEFAULT_TOP, MAX_TOP
 from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.results import CheckOptions, Described, result_line
 from phototrace.semantics.rules import DEFAULT_SET
@@ -23,6 +24,7 @@ SetName = Annotated[str, Field(min_length=1, max_length=100, pattern=TEXT)]
 class Context:
     progress: Progress
     captioner: Captioner
+    job: int | None
 
 
 class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -58,7 +60,7 @@ class GraphTask(Task, frozen=True):
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.cases import analyse
 
-        return analyse(files, self.method, self.name, progress=context.progress).to_dict()
+        return analyse(files, self.method, self.name, context.progress, job=context.job).to_dict()
 
 
 class CollectionTask(Task, frozen=True):
@@ -79,7 +81,7 @@ class IndexTask(CollectionTask, frozen=True):
 class SearchTask(CollectionTask, frozen=True):
     kind = "search"
 
-    top: int = Field(default=100, ge=1, le=2000, description="The most matches to give for each image.")
+    top: int = Field(default=DEFAULT_TOP, ge=1, le=MAX_TOP, description="The most matches to give for each image.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.search import search
@@ -135,6 +137,7 @@ class InvestigateTask(SearchTask, Judging, frozen=True):
             check=self.check,
             options=self.check_options,
             progress=context.progress,
+            job=context.job,
         )
         return found.to_dict() | ({"report": found.html()} if self.report else {})
 

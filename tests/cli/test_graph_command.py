@@ -10,8 +10,10 @@ from sqlalchemy import text
 from case_support import write_case
 from phototrace import build_graph
 from phototrace.errors import InputError, NotFoundError
+from phototrace.images import find_images
 from phototrace.provenance.evidence import Decision
 from phototrace_app import cases
+from phototrace_app.cases import analyse
 
 
 @pytest.fixture
@@ -88,3 +90,9 @@ def test_a_database_address_selects_the_users_own_server(db, cli, images, tmp_pa
     cli("graph", images, "--name", "mine", env=os.environ | own | {"PHOTOTRACE_HOME": str(tmp_path / "unused")})
     assert [one.name for one in cases.list_cases()] == ["mine"]
     assert not (tmp_path / "unused").exists()
+
+
+def test_a_job_that_starts_again_gets_the_case_that_it_stored(db, tmp_path):
+    files = find_images(write_case(tmp_path / "case") / "images")
+    ids = [analyse(some, job=job).id for job, some in ((1, files), (1, files), (2, files), (2, files[:2]))]
+    assert ids == [1, 1, 2, 3]
