@@ -42,10 +42,6 @@ def when(moment: datetime | None) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else ""
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 @contextmanager
 def attempt() -> Iterator[None]:
     """An error that the user can act on ends the block with one line, and the page goes on."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from phototrace.errors import UnavailableError
+from phototrace.errors import UnavailableError, first_line
 from phototrace_app import settings
 
 LEAST_FREE_BYTES = 2**30
@@ -26,7 +26,7 @@ def diagnose() -> Iterator[Diagnosis]:
         try:
             yield Diagnosis(part=part, works=True, detail=probe())
         except Exception as error:  # Whatever broke, the other parts are still worth trying.
-            yield Diagnosis(part=part, works=False, detail=str(error).strip().partition("\n")[0], remedy=remedy)
+            yield Diagnosis(part=part, works=False, detail=first_line(error), remedy=remedy)
 
 
 def _home() -> str:
@@ -58,10 +58,10 @@ def _pretrained() -> str:
     """Only looks: a download of over a gigabyte is for the user to start."""
     from huggingface_hub import try_to_load_from_cache
 
-    from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR
+    from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
     from phototrace.semantics.similarity import word_model
 
-    names = (name for name in (DEFAULT_CAPTIONER, DEFAULT_DETECTOR, word_model()) if not Path(name).is_dir())
+    names = (name for name in (DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model()) if not Path(name).is_dir())
     absent = [name for name in names if not try_to_load_from_cache(name, "config.json")]
     return f"the first `phototrace check` will download {', '.join(absent)}" if absent else "downloaded"
 

@@ -22,9 +22,10 @@ from phototrace.semantics.rules import DEFAULT_SET
 from phototrace.semantics.similarity import word_model
 from phototrace_app import captioning
 from phototrace_app.checks import check_options
-from phototrace_app.cluster import capacity, cluster, spread
+from phototrace_app.cluster import capacity, cluster
 from phototrace_app.database import transaction
 from phototrace_app.judging import Judge, open_judge
+from phototrace_app.spread import spread
 from phototrace_db import detections as stored
 
 Opener = Callable[[str | None], Captioner]

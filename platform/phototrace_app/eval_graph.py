@@ -18,8 +18,8 @@ from phototrace.models.folder import read_card
 from phototrace.nist.submission import write_submission
 from phototrace.progress import Progress, silent, tracked
 from phototrace.provenance.build import EMBEDDING_METHODS, check_method
-from phototrace_app.cluster import Outcome, spread
 from phototrace_app.database import transaction
+from phototrace_app.spread import Outcome, spread
 from phototrace_db import graph_evaluations as stored
 
 

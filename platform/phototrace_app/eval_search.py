@@ -14,9 +14,9 @@ from phototrace.images import ImageFile
 from phototrace.nist.dataset import Dataset
 from phototrace.nist.submission import write_submission
 from phototrace.progress import Progress, silent, tracked
-from phototrace.search.results import Match
+from phototrace.search.results import DEFAULT_TOP, Match
 from phototrace_app.indexing import drop_collection, index
-from phototrace_app.search import DEFAULT_TOP, search
+from phototrace_app.search import search
 
 
 @dataclass(frozen=True)

@@ -205,7 +205,7 @@ class _Run:
             yield _describe_all(batch, self.model)
 
     def _describe_over_ray(self, entries: list[Entry], workers: int | None) -> Iterator[dict[str, Described | Skipped]]:
-        from phototrace_app.cluster import spread
+        from phototrace_app.spread import spread
 
         tasks = ([_with_content(entry) for entry in batch] for batch in _batches(entries, IMAGES_A_TASK))
         for outcome in spread(partial(_describe_all, model=self.model), tasks, workers) if entries else ():

@@ -1,6 +1,5 @@
 """Judging captions by a stored rule set. What a version takes to load is kept until the version changes."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from phototrace.semantics.results import Check, CheckOptions, Described
 from phototrace.semantics.rules import DEFAULT_SET
 from phototrace.semantics.standardise import standardise
 from phototrace.semantics.suspicions import Weigher
+from phototrace.text import path_text
 from phototrace_app.captioning import describe_all
 from phototrace_app.database import transaction
 from phototrace_app.rule_sets import open_for_change, reading
@@ -147,7 +147,7 @@ def calibrate_on_images(
         _require_enough(len(files))
     results = describe_all(files, captioner, progress)
     photos = [one for one in results if isinstance(one, Described)]
-    name = os.fsencode(paths[0].resolve().name).decode(errors="backslashreplace")
+    name = path_text(paths[0].resolve().name)
     return calibrate(name, photos, rule_set), [one for one in results if isinstance(one, Skipped)]
 
 

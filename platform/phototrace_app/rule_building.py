@@ -1,7 +1,6 @@
 """Building rules in bulk from files, photos or the Visual Genome download, and exporting them."""
 
 import io
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from phototrace.semantics.entries import MAX_CAPTION_WORDS, MIN_RULE_WORDS, norm
 from phototrace.semantics.results import Described
 from phototrace.semantics.rule_files import Read, read_entries, write_entries
 from phototrace.semantics.rules import DEFAULT_SET, Built, Entry, Kind
+from phototrace.text import path_text
 from phototrace_app import settings
 from phototrace_app.captioning import choose_captioner, describe_all
 from phototrace_app.database import transaction
@@ -39,7 +39,7 @@ def build_rules(
 ) -> Built:
     """From a file of captions, a folder in Visual Genome's layout, or a folder of genuine photos."""
     path = path / REGIONS_FILE if (path / REGIONS_FILE).is_file() else path
-    name = os.fsencode(path.resolve()).decode(errors="backslashreplace")
+    name = path_text(path.resolve())
     if not path.is_dir():
         return store_entries(read_entries(path, kind), name, rule_set, progress, credit)
     if kind == "abnormal":

@@ -10,9 +10,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from phototrace.errors import UnavailableError
+from phototrace.errors import UnavailableError, describe
 from phototrace_app import settings
-from phototrace_app.cluster import describe
 from phototrace_app.database import database, transaction
 from phototrace_db import runs as stored
 from phototrace_db.runs import Point, Run, RunRow, Status

@@ -14,7 +14,7 @@ from phototrace.progress import Progress, silent, tracked
 from phototrace.search.entries import Entry
 from phototrace.search.model import SearchModel
 from phototrace.search.relatives import Relative, find_relatives
-from phototrace.search.results import Match, SearchResult
+from phototrace.search.results import DEFAULT_TOP, MAX_TOP, Match, SearchResult
 from phototrace.search.sketch import LOAD_SIDE, QUERY, Sketch
 from phototrace_app.database import transaction
 from phototrace_app.indexing import DEFAULT_COLLECTION, checked_name
@@ -23,8 +23,6 @@ from phototrace_db import collections
 from phototrace_db.collection_index import PostgresIndex
 from phototrace_db.collection_tables import CollectionRow
 
-DEFAULT_TOP = 100
-MAX_TOP = 1000
 FEWEST_VERIFIED = 30
 """Even when fewer are asked for: the shortlist's order is only a guess at the best."""
 

@@ -11,10 +11,11 @@ from phototrace_app import checks, eval_detect, eval_graph
 from phototrace_app.cluster import cluster
 from phototrace_cli.output import console, plain, progress_bars, warn
 from phototrace_training.histories.cases import make_cases
+from phototrace_training.job import Job
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.search import search_margins
 from phototrace_training.tae.space import Search
-from phototrace_training.tae.train import Job, train_tae
+from phototrace_training.tae.train import train_tae
 
 CASES, CASE_SIZE = 5, 10
 METHODS = ("orb", "sift", "tae", "auto")

@@ -3,12 +3,15 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 
 from phototrace.progress import Progress
+
+if TYPE_CHECKING:
+    from phototrace.images import Skipped
 
 # Markup is off so that a file name or caption stays text.
 console = Console(markup=False, highlight=False, emoji=False)
@@ -28,6 +31,10 @@ def print_json(document: Any) -> None:
 
 def warn(message: str) -> None:
     errors.print(plain(message), style="yellow")
+
+
+def warn_skipped(skipped: "Skipped") -> None:
+    warn(f"skipped {skipped.file}: {skipped.reason}")
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

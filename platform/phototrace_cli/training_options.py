@@ -1,7 +1,8 @@
 """Options and output that the training commands share."""
 
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -30,3 +31,12 @@ def print_run(run: "Run", as_json: bool) -> None:
 
 def _describe(metrics: dict[str, float]) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {value:.4g}" for name, value in sorted(metrics.items()))
+
+
+def best_score(metrics: dict[str, Any]) -> str | None:
+    names = ("best_eo", "best_precision", "loss")
+    return next((f"{name.removeprefix('best_')} {metrics[name]:.3f}" for name in names if name in metrics), None)
+
+
+def made_at(moment: datetime | None) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}" if moment else "shipped"

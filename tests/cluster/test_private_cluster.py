@@ -14,7 +14,8 @@ from ray_support import family, open_beyond_loopback, recording_proxy, survivors
 DRIVER = """
 import os, sys
 import ray
-from phototrace_app.cluster import cluster, spread
+from phototrace_app.cluster import cluster
+from phototrace_app.spread import spread
 
 def work(_):
     print("a worker's chatter")

@@ -5,7 +5,8 @@ import pytest
 import ray
 
 from phototrace.errors import InputError
-from phototrace_app.cluster import capacity, require, spread
+from phototrace_app.cluster import capacity, require
+from phototrace_app.spread import spread
 from ray_support import family, loopback_cluster, open_beyond_loopback
 
 

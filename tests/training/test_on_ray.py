@@ -15,8 +15,10 @@ from phototrace.errors import InputError
 from phototrace.models.embedder import load_embedder
 from phototrace_app.models import find_model
 from phototrace_app.runs import get_curve, list_runs
+from phototrace_db.runs import ABANDONED
+from phototrace_training.job import Job
 from phototrace_training.tae.config import TaeConfig
-from phototrace_training.tae.train import Job, train_tae
+from phototrace_training.tae.train import train_tae
 from ray_support import family, loopback_cluster, open_beyond_loopback, survivors
 from support import write_samples
 
@@ -86,7 +88,7 @@ def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos, 
     assert card.training["metrics"]["precision"] == max(point["precision"] for point in curve)
 
 
-def test_ctrl_c_leaves_nothing_running_and_the_same_command_resumes(cli, photos, small):
+def test_ctrl_c_and_kill_9_leave_nothing_running_and_the_same_command_resumes(cli, photos, small):
     command = ("train", "tae", photos, "--steps", 400, "--config", small, "--cpus", 1, "--json")
     with started(*command) as process:
         early = wait_for_run(lambda: process.poll() is None, lambda run: run.step >= 80)
@@ -97,7 +99,12 @@ def test_ctrl_c_leaves_nothing_running_and_the_same_command_resumes(cli, photos,
     assert (process.returncode, "Traceback" in errors) == (130, False)
     assert survivors(processes, 5) == []
     assert [run.status for run in list_runs()] == ["stopped"]
-    before = get_curve(early.id)[:2]
+    before, reached = get_curve(early.id)[:2], list_runs()[0].step
+    with started(*command) as process:
+        wait_for_run(lambda: process.poll() is None, lambda run: run.step > reached)
+        processes = family(process.pid)
+    assert survivors(processes, 15) == []
+    assert [(run.status, run.error) for run in list_runs()] == [("failed", ABANDONED)]
     run = json.loads(cli(*command).stdout)
     assert (run["id"], run["status"], run["config"]["batch"]) == (early.id, "finished", 16)
     assert steps_of(early.id) == list(range(20, 401, 20))

@@ -11,12 +11,13 @@ from phototrace.reports.link_views import VIEW_SIDE
 from phototrace.semantics.captioner import open_captioner
 from phototrace.semantics.results import CAVEAT, Check, CheckOptions, CheckSummary
 from phototrace.semantics.rules import DEFAULT_SET, Kind
+from phototrace.text import counted
 from phototrace_app import checks, rules
 from phototrace_app.captioning import captioner_name
 from phototrace_app.evidence import checked_photo
 from phototrace_dashboards import widgets
 from phototrace_dashboards.pages.detection import MODES
-from phototrace_dashboards.text import attempt, counted, empty, news, progress_bar, redraw, show, when
+from phototrace_dashboards.text import attempt, empty, news, progress_bar, redraw, show, when
 
 CHECKS_LISTED = 1000
 PICTURE_WIDTH, PICTURE_HEIGHT = 900, 620

@@ -12,10 +12,11 @@ from phototrace.reports.graph_drawing import THUMBNAIL_SIDE
 from phototrace.semantics import thresholds
 from phototrace.semantics.detection import KS, Detection, Estimate, Figures, ScoredImage, Variant
 from phototrace.semantics.results import Mode
+from phototrace.text import counted
 from phototrace_app.checks import previews
 from phototrace_app.eval_detect import detection_images, list_detections
 from phototrace_dashboards import charts, widgets
-from phototrace_dashboards.text import counted, empty, show, when
+from phototrace_dashboards.text import empty, show, when
 
 MODES: dict[Mode, str] = {"default": "Default", "paper": "Exact match"}
 RULES = {False: "NR + AR", True: "NR"}

@@ -9,12 +9,13 @@ from phototrace.provenance.contradictions import find_contradictions
 from phototrace.reports import graph_scene
 from phototrace.reports.decision_words import link_name
 from phototrace.reports.graph_words import CAVEAT, conclusion
+from phototrace.text import counted
 from phototrace_app import cases
 from phototrace_app.cases import Case
 from phototrace_dashboards import pictures, widgets
 from phototrace_dashboards.graph_view import HEIGHT, TALL, graph_view
 from phototrace_dashboards.pages import investigate_link
-from phototrace_dashboards.text import attempt, counted, empty, news, notice, progress_bar, redraw, show, when
+from phototrace_dashboards.text import attempt, empty, news, notice, progress_bar, redraw, show, when
 
 CASES_LISTED = 2000
 FITS_BESIDE_LINK = 1300

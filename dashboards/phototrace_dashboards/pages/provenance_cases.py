@@ -9,10 +9,11 @@ import streamlit as st
 from phototrace.evaluation.comparison import difference, rivals
 from phototrace.evaluation.results import CaseDetail, CaseFigures, Evaluation
 from phototrace.reports.judged_drawing import COLOURS, judged_svg
+from phototrace.text import counted
 from phototrace_app.database import transaction
 from phototrace_dashboards import charts, widgets
 from phototrace_dashboards.graph_view import TALL, graph_view
-from phototrace_dashboards.text import counted, empty, notice, show, when
+from phototrace_dashboards.text import empty, notice, show, when
 from phototrace_db import graph_evaluations as stored
 
 SCORES = {"eo": "EO", "directed_eo": "Directed EO", "vo": "VO", "veo": "VEO", "directed_veo": "Directed VEO"}

@@ -7,9 +7,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from phototrace.semantics.rules import DEFAULT_SET, Conflict, Kind, Rule, RuleSet
+from phototrace.text import counted
 from phototrace_app import rules
 from phototrace_dashboards import widgets
-from phototrace_dashboards.text import attempt, counted, empty, news, notice, redraw, show, when
+from phototrace_dashboards.text import attempt, empty, news, notice, redraw, show, when
 
 RULES_LISTED, CONFLICTS_LISTED = 500, 500
 KINDS: dict[Kind, str] = {"normal": "Normal (NR)", "abnormal": "Abnormal (AR)"}

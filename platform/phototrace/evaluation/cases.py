@@ -15,6 +15,7 @@ from phototrace.metrics.graphs import Edge, NamedGraph
 from phototrace.nist.dataset import Dataset, Probe
 from phototrace.nist.documents import Document, FileNode
 from phototrace.nist.reference import reference_links
+from phototrace.text import path_text
 
 TRUTH, IMAGES = "truth.json", "images"
 
@@ -61,7 +62,7 @@ def _looks_like_case(place: Path) -> bool:
 
 
 def _printable(place: Path) -> str:
-    return os.fsencode(place.name).decode(errors="backslashreplace")
+    return path_text(place.name)
 
 
 def _or_failed(name: str, folder: Path, read: Callable[[], TrueCase]) -> TrueCase:

@@ -7,7 +7,7 @@ from pathlib import Path
 import ijson
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
-from phototrace.errors import InputError
+from phototrace.errors import InputError, first_line
 
 
 class RegionRecord(BaseModel, allow_inf_nan=False):
@@ -40,7 +40,7 @@ def read_records(path: Path) -> Iterator[ImageRecord]:
     except ValidationError as error:
         raise InputError(f"{path}, image {number}: {_first_problem(error)}") from error
     except (ijson.JSONError, UnicodeDecodeError) as error:
-        reason = str(error).partition("\n")[0]
+        reason = first_line(error)
         place = f"after image {number}" if number else "before its first image ends"
         raise InputError(f"{path} is damaged {place}, or is not UTF-8 JSON: {reason}") from error
     except OSError as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from phototrace.errors import InputError
+from phototrace.text import path_text
 
 SYSTEM_NAMES = {"thumbs.db", "desktop.ini", ".ds_store", "__macosx", "@eadir", ".git"}
 
@@ -57,7 +58,7 @@ def _files_on_disk(paths: list[Path]) -> list[ImageFile]:
             raise InputError(f"{path} does not exist")
     root = os.path.commonpath([path if path.is_dir() else path.parent for path in paths])
     found = dict.fromkeys(file for path in paths for file in _walk(path))
-    return [ImageFile(_printable(file.relative_to(root).as_posix()), file) for file in found]
+    return [ImageFile(path_text(file.relative_to(root).as_posix()), file) for file in found]
 
 
 def _walk(path: Path) -> Iterator[Path]:
@@ -71,10 +72,6 @@ def _walk(path: Path) -> Iterator[Path]:
 
 def _refuse_folder(error: OSError) -> None:
     raise InputError(f"cannot read the folder {error.filename}: {error.strerror}")
-
-
-def _printable(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _with_distinct_names(files: list[ImageFile]) -> list[ImageFile]:

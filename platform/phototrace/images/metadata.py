@@ -6,6 +6,7 @@ from PIL import Image
 from PIL.ExifTags import IFD, Base
 
 from phototrace.images.photo import Metadata
+from phototrace.text import printable
 
 MAX_TEXT = 200
 
@@ -22,7 +23,7 @@ def read_metadata(exif: Image.Exif) -> Metadata:
 
 
 def _text(value: object) -> str:
-    return "".join(filter(str.isprintable, value[:MAX_TEXT])).strip() if isinstance(value, str) else ""
+    return printable(value[:MAX_TEXT]).strip() if isinstance(value, str) else ""
 
 
 def _time(value: object) -> datetime | None:

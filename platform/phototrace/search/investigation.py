@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -34,14 +35,14 @@ class Investigation:
     def suspect(self) -> ImageFile:
         return self.files[0]
 
-    @property
+    @cached_property
     def suspect_node(self) -> int:
         """A copy hangs from its twin, which carries the history."""
         assert self.graph
         node = [node.file for node in self.graph.nodes].index(self.suspect.name)
         return next((link.source for link in self.graph.links if link.target == node and link.kind == "copy"), node)
 
-    @property
+    @cached_property
     def history(self) -> list[Link]:
         """The edits that led from the earliest version found to the suspect."""
         if self.graph is None:
@@ -51,7 +52,7 @@ class Investigation:
         path = [] if earliest is None else nx.shortest_path(tree, earliest, suspect)
         return [tree.edges[step]["link"] for step in nx.utils.pairwise(path)]
 
-    @property
+    @cached_property
     def pastes(self) -> list[Link]:
         """The donor links into the suspect and into the versions that it was made from."""
         if self.graph is None:

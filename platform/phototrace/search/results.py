@@ -8,6 +8,9 @@ from pydantic import BaseModel, Field
 
 from phototrace.images import Box, Skipped
 
+DEFAULT_TOP = 100
+MAX_TOP = 1000
+
 Relation = Literal["copy", "version", "part", "distant"]
 """To the query: the same bytes; the same photo; a photo that shares a part with it; or a relative of such a photo."""
 

@@ -11,9 +11,17 @@ import typer
 from phototrace.errors import InputError
 from phototrace.progress import Progress
 from phototrace_cli.commands.check import CaptionerOption
-from phototrace_cli.commands.train import warn_skipped
 from phototrace_cli.groups import evaluate, synth, train
-from phototrace_cli.output import JsonOption, console, errors, plain, print_json, print_table, progress_bars
+from phototrace_cli.output import (
+    JsonOption,
+    console,
+    errors,
+    plain,
+    print_json,
+    print_table,
+    progress_bars,
+    warn_skipped,
+)
 from phototrace_cli.training_options import ConfigFile, Cpus, Fresh, Gpus, Steps, Storage, Workers, print_run
 
 if TYPE_CHECKING:
@@ -66,7 +74,7 @@ def train_model(
     mixed_in = _open_set(genuine, images, splits, "train") if genuine else None
 
     from phototrace_training.densecap.train import Lesson, train_densecap
-    from phototrace_training.tae.train import Job
+    from phototrace_training.job import Job
 
     notes = {"command": shlex.join(["phototrace", *sys.argv[1:]]), "credit": credit}
     with progress_bars() as progress:

@@ -1,7 +1,4 @@
-"""Looking after an installation."""
-
-from pathlib import Path
-from typing import Annotated
+"""`phototrace doctor`."""
 
 import typer
 
@@ -25,24 +22,3 @@ def doctor(as_json: JsonOption = False) -> None:
             plain(f"{one.part}: {one.detail}") + (f"\n       {one.remedy}" if one.remedy else ""), soft_wrap=True
         )
     raise typer.Exit(not healthy)
-
-
-@app.command(rich_help_panel=RUN)
-def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
-    """Copy the database to a file: cases, rules, collections, models and results."""
-    from phototrace_app.database import database
-    from phototrace_db.backup import back_up
-
-    back_up(database(), file)
-    console.print(f"Wrote {plain(file)}")
-
-
-@app.command(rich_help_panel=RUN)
-def restore(file: Annotated[Path, typer.Argument(help="A backup of your own: its SQL is run.")]) -> None:
-    """Fill a new, unused database from a backup."""
-    from phototrace_app.database import location
-    from phototrace_db import backup
-    from phototrace_db.connect import Database
-
-    backup.restore(Database(*location()), file)
-    console.print(f"Restored {plain(file)}")

@@ -9,7 +9,7 @@ import typer
 from phototrace.errors import InputError
 from phototrace_cli.commands.check import CaptionerOption, SetOption
 from phototrace_cli.groups import RUN, group
-from phototrace_cli.output import JsonOption, console, plain, print_json, print_table, progress_bars, warn
+from phototrace_cli.output import JsonOption, console, plain, print_json, print_table, progress_bars, warn_skipped
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -70,7 +70,7 @@ def download(
 
 def _print_built(built: "Built", rule_set: str, as_json: bool) -> None:
     for one in built.skipped:
-        warn(f"skipped {one.file}: {one.reason}")
+        warn_skipped(one)
     if as_json:
         print_json(built.model_dump())
         return

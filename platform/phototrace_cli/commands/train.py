@@ -3,16 +3,13 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from phototrace_cli.groups import train
-from phototrace_cli.output import JsonOption, progress_bars, warn
+from phototrace_cli.output import JsonOption, progress_bars, warn_skipped
 from phototrace_cli.training_options import ConfigFile, Cpus, Fresh, Gpus, Steps, Storage, Workers, print_run
-
-if TYPE_CHECKING:
-    from phototrace.images import Skipped
 
 Photos = Annotated[Path, typer.Argument(help="A folder of unrelated photos.")]
 Preset = Annotated[str, typer.Option(help="compact, or paper for the Table 1 network and the paper's recipe.")]
@@ -50,13 +47,10 @@ def tae(
     others = {"steps": steps, "learning_rate": learning_rate, "seed": seed, "cases": cases, "rank_by": rank_by}
     chosen = choose_config(PRESETS, preset, config, **margins, **others)
 
-    from phototrace_training.tae.train import Job, train_tae
+    from phototrace_training.job import Job
+    from phototrace_training.tae.train import train_tae
 
     notes = {"command": shlex.join(["phototrace", *sys.argv[1:]]), "credit": credit}
     with progress_bars() as progress:
         run = train_tae(photos, chosen, Job(workers, cpus, gpus, storage, fresh, notes, progress, warn_skipped))
     print_run(run, as_json)
-
-
-def warn_skipped(skipped: "Skipped") -> None:
-    warn(f"skipped {skipped.file}: {skipped.reason}")

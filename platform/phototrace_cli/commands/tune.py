@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from phototrace_cli.commands.runs import print_trials
-from phototrace_cli.commands.train import Cases, Photos, Preset, RankBy, warn_skipped
+from phototrace_cli.commands.train import Cases, Photos, Preset, RankBy
 from phototrace_cli.groups import RESEARCH, group
-from phototrace_cli.output import JsonOption, progress_bars
+from phototrace_cli.output import JsonOption, progress_bars, warn_skipped
 from phototrace_cli.training_options import ConfigFile, Fresh, Gpus, Storage, print_run
 
 tune = group("tune", "Search for a model's best settings.", RESEARCH)
@@ -44,8 +44,8 @@ def margins(
     chosen = choose_config(PRESETS, preset, config, steps=steps, rank_by=rank_by, cases=cases, seed=seed)
     search = changed(Search(), {"trials": trials, "low": low, "high": high, "learning_rates": learning_rates})
 
+    from phototrace_training.job import Job
     from phototrace_training.tae.search import search_margins
-    from phototrace_training.tae.train import Job
 
     with progress_bars() as progress:
         job = Job(workers, cpus, gpus, storage, fresh, progress=progress, on_skipped=warn_skipped)

@@ -27,9 +27,9 @@ from phototrace_training.densecap.config import DenseCapConfig
 from phototrace_training.densecap.index import Index, build_index
 from phototrace_training.densecap.loop import train_on_worker
 from phototrace_training.densecap.rules import store_rules
+from phototrace_training.job import Job
 from phototrace_training.launch import run_training
 from phototrace_training.resources import Resources
-from phototrace_training.tae.train import Job
 
 
 @dataclass(frozen=True)

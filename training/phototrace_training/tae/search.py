@@ -26,10 +26,11 @@ from phototrace_app.cluster import capacity, cluster, require
 from phototrace_app.runs import get_curve, get_run, list_runs, recorded_run, storage_folder
 from phototrace_db.runs import SEARCH, Run
 from phototrace_training.config import changed
+from phototrace_training.job import Job
 from phototrace_training.resources import Resources
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.space import SHARE_RANGE, SHARES, Search
-from phototrace_training.tae.train import Job, gather_data
+from phototrace_training.tae.train import gather_data
 from phototrace_training.tae.trials import Plan, Recorder, has_ended, run_trial
 
 FIRST_RUNG = 1 / 4

@@ -1,39 +1,21 @@
 """From a folder of photos to a registered embedding model."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from phototrace.errors import InputError
 from phototrace.evaluation.cases import TrueCase, read_cases
-from phototrace.images import Skipped, find_images
+from phototrace.images import find_images
 from phototrace.models.embedder import KIND
-from phototrace.progress import Progress, silent
 from phototrace_app.cluster import cluster
 from phototrace_app.runs import storage_folder
 from phototrace_db.runs import Run
+from phototrace_training.job import Job
 from phototrace_training.launch import run_training
 from phototrace_training.resources import Resources
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.loop import TaeData, train_on_worker
 from phototrace_training.tae.photos import prepare_photos, split_photos
-
-
-@dataclass(frozen=True)
-class Job:
-    """How a run is carried out, as against what it learns. Sizes that are None follow from the cluster."""
-
-    workers: int = 1
-    cpus: int | None = None
-    gpus: float | None = None
-    storage: Path | None = None
-    fresh: bool = False
-    notes: dict[str, Any] | None = None
-    """For the model's card: the command, and the photos' credit."""
-    progress: Progress = silent
-    on_skipped: Callable[[Skipped], None] = lambda _: None
 
 
 def train_tae(photos: Path, config: TaeConfig, job: Job | None = None) -> Run:

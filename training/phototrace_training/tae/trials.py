@@ -13,8 +13,8 @@ from ray import tune
 from ray.tune.experiment import Trial
 from ray.tune.integration.ray_train import TuneReportCallback
 
+from phototrace.errors import describe
 from phototrace.progress import Progress, silent
-from phototrace_app.cluster import describe
 from phototrace_app.database import transaction
 from phototrace_app.runs import list_runs
 from phototrace_db import runs as stored
