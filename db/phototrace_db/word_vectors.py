@@ -1,4 +1,4 @@
-"""Words' embeddings, kept so that each is computed once."""
+"""What a model makes of a word or a caption, kept so that each is computed once."""
 
 from collections.abc import Mapping, Sequence
 

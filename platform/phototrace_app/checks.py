@@ -18,7 +18,7 @@ from phototrace_app.rules import add_entry
 from phototrace_db import checks as stored
 
 DEFAULTS = CheckOptions()
-CAPTIONED_AT_A_TIME = 1000
+CAPTIONED_AT_A_TIME = 100
 PICTURES_AT_A_TIME = 100
 
 
@@ -36,9 +36,12 @@ def check_images(
     return (result for batch in describe(files, captioner, progress) for result in _check(batch, options))
 
 
-def check_captions(described: Iterable[Described], options: CheckOptions = DEFAULTS) -> Iterator[Check | Skipped]:
+def check_captions(
+    described: Iterable[Described], options: CheckOptions = DEFAULTS, progress: Progress = silent
+) -> Iterator[Check | Skipped]:
     images = list(described)
     for at in range(0, len(images), CAPTIONED_AT_A_TIME):
+        progress("Judging", at, len(images))
         yield from _check(images[at : at + CAPTIONED_AT_A_TIME], options)
 
 

@@ -59,11 +59,13 @@ def _pretrained() -> str:
     from huggingface_hub import try_to_load_from_cache
 
     from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
+    from phototrace.semantics.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
     from phototrace.semantics.similarity import word_model
 
-    names = (name for name in (DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model()) if not Path(name).is_dir())
+    models = DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model(), LANGUAGE_MODEL, ENTAILMENT_MODEL
+    names = (name for name in models if not Path(name).is_dir())
     absent = [name for name in names if not try_to_load_from_cache(name, "config.json")]
-    return f"the first `phototrace check` will download {', '.join(absent)}" if absent else "downloaded"
+    return f"`phototrace check` will download {', '.join(absent)} when it needs them" if absent else "downloaded"
 
 
 def _torch() -> str:

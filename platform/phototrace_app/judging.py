@@ -7,28 +7,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from phototrace.errors import InputError
 from phototrace.images import Skipped, find_images
 from phototrace.progress import Progress, silent
-from phototrace.semantics import judge, similarity, starter
+from phototrace.semantics import judge, starter
 from phototrace.semantics.calibration import MIN_PHOTOS, Calibration
 from phototrace.semantics.captioner import Captioner
+from phototrace.semantics.doubts import with_doubts
 from phototrace.semantics.results import Check, CheckOptions, Described
 from phototrace.semantics.rules import DEFAULT_SET
 from phototrace.semantics.standardise import standardise
-from phototrace.semantics.suspicions import Weigher
+from phototrace.semantics.weigher import Weigher
 from phototrace.text import path_text
 from phototrace_app.captioning import describe_all
 from phototrace_app.database import transaction
 from phototrace_app.rule_sets import open_for_change, reading
-from phototrace_db import rule_sets, word_vectors
+from phototrace_app.text_vectors import caption_readings, word_vectors
+from phototrace_db import rule_sets
 from phototrace_db.rule_queries import StoredRules
 
 SETS_KEPT = 4
-VECTORS_KEPT = 50_000
 
 
 @dataclass
@@ -40,7 +38,6 @@ class _Loaded:
 
 _loaded: dict[str, _Loaded] = {}
 _loading = threading.Lock()
-_vectors: dict[tuple[str, str], NDArray] = {}
 
 
 class Judge:
@@ -57,6 +54,7 @@ class Judge:
             verdicts, calibrated_on = judge.judge_as_paper(images, self.rules, options), None
         else:
             calibration = self.calibration(images[0].captioner, options)
+            images = _doubted(images, options)
             verdicts = judge.judge_by_weight(images, self.rules, self.loaded().weigher, calibration, options)
             calibrated_on = f"{calibration.name} ({calibration.count} photos)"
         judged_by: dict[str, Any] = {
@@ -67,11 +65,12 @@ class Judge:
         return [Check(**dict(image), **dict(one), **judged_by) for image, one in zip(images, verdicts, strict=True)]
 
     def calibration(self, captioner: str | None, options: CheckOptions) -> Calibration:
-        loaded, key = self.loaded(), (captioner, options.k, options.normal_only)
+        loaded, key = self.loaded(), (captioner, options.k, options.normal_only, options.rules_only)
         if key not in loaded.calibrations:
             own = rule_sets.load_calibration(self.rules.session, self.row.id, captioner or "")
-            name, photos = own or (starter.CALIBRATION_NAME, starter.calibration_photos())
-            loaded.calibrations[key] = judge.calibrate(loaded.weigher, name, self._impartial(photos), options)
+            name, photos = own or starter.calibration(as_text=captioner is None)
+            genuine = _doubted(self._impartial(photos), options)
+            loaded.calibrations[key] = judge.calibrate(loaded.weigher, name, genuine, options)
         return loaded.calibrations[key]
 
     def _impartial(self, photos: list[Described]) -> list[Described]:
@@ -84,7 +83,7 @@ class Judge:
         with _loading:
             kept = _loaded.pop(self.row.name, None)
             if kept is None or kept.stamp != self.row.stamp:
-                kept = _Loaded(self.row.stamp, judge.load_weigher(self.rules, _embed))
+                kept = _Loaded(self.row.stamp, judge.load_weigher(self.rules, word_vectors))
             if len(_loaded) >= SETS_KEPT:
                 del _loaded[next(iter(_loaded))]
             _loaded[self.row.name] = kept
@@ -97,21 +96,8 @@ def open_judge(rule_set: str) -> Iterator[Judge]:
         yield Judge(row, rules)
 
 
-def _embed(words: Sequence[str]) -> NDArray:
-    model = similarity.word_model()
-    found = {word: vector for word in words if (vector := _vectors.get((model, word))) is not None}
-    if missing := sorted(set(words) - found.keys()):
-        with transaction() as session:
-            found |= word_vectors.load_vectors(session, model, missing)
-            if new := [word for word in missing if word not in found]:
-                word_vectors.store_vectors(
-                    session, model, fresh := dict(zip(new, similarity.embed_words(new), strict=True))
-                )
-                found |= fresh
-        if len(_vectors) > VECTORS_KEPT:
-            _vectors.clear()
-        _vectors.update({(model, word): found[word] for word in missing})
-    return np.stack([found[word] for word in words])
+def _doubted(images: Sequence[Described], options: CheckOptions) -> Sequence[Described]:
+    return images if options.rules_only else with_doubts(images, caption_readings)
 
 
 def pair_oddness(pairs: Sequence[tuple[str, str]], rule_set: str = DEFAULT_SET) -> list[float]:

@@ -10,16 +10,15 @@ from phototrace.errors import UnavailableError
 from phototrace.images import Box, ImageFile, load_photo
 from phototrace.semantics.captioner import DEFAULT_CAPTIONER, open_captioner
 from phototrace.semantics.detector import Detection
+from phototrace.semantics.eye import Eye
 from phototrace.semantics.hub import model_folder
 from phototrace.semantics.int8 import Int8Linear, has_fast_int8
-from phototrace.semantics.namer import Namer
+from phototrace.semantics.namer import Namer, Names
 from phototrace.semantics.pretrained import prominent
 from phototrace.semantics.questions import Question
 from phototrace.semantics.writers import Request, SmolWriter, Writer
 from phototrace_training.common_sense.names import listed_names
 from support import sample
-
-WHOLE = Box(x=0, y=0, width=512, height=512)
 
 
 def test_the_default_captioner_names_a_cat_and_boxes_it_in_the_full_size_image(tmp_path):
@@ -34,13 +33,29 @@ def test_the_default_captioner_names_a_cat_and_boxes_it_in_the_full_size_image(t
     assert cat.box.shared_area(Box(x=800, y=500, width=900, height=600)) > 0.8 * max(cat.box.area, 900 * 600 / 2)
 
 
-def test_the_namer_overrules_the_detector_but_never_renames_a_person():
-    namer, whole = Namer(torch.device("cpu")), Box(x=0, y=0, width=451, height=300)
-    guesses = [Detection(whole, label, 0.9) for label in ("zebra", "person")]
+@pytest.fixture(scope="module")
+def namer():
+    return Namer(Eye(torch.device("cpu")), Names.shipped())
+
+
+def test_the_namer_overrules_the_detector_but_never_renames_a_person(namer):
+    guesses = [Detection(Box(x=0, y=0, width=451, height=300), label, 0.9) for label in ("zebra", "person")]
     cat, person = namer.name(np.array(sample("chelsea")), guesses)
     assert (cat.label in ("cat", "kitten"), person) == (True, guesses[1])
-    assert namer.name(np.random.default_rng(0).integers(0, 256, (300, 451, 3), np.uint8), guesses[:1]) == []
-    assert list(namer.names) == listed_names()
+    assert namer.names.rename(guesses[0], np.zeros(768)) is None
+    assert namer.names.names == listed_names()
+
+
+def test_a_misfit_is_read_from_the_surroundings_alone(namer):
+    launch_pad, box = np.array(sample("rocket")), Box(x=20, y=300, width=100, height=100)
+
+    def misfit(name, pixels=launch_pad):
+        return namer.misfit(pixels, Detection(box, name, 1), [Detection(box, "boat", 1)])
+
+    assert misfit("rocket") < 0 < misfit("sheep")
+    assert (misfit("person"), misfit("backpack")) == (None, None)
+    (painted := launch_pad.copy())[300:400, 20:120] = 255
+    assert misfit("sheep", painted) == misfit("sheep")
 
 
 def test_the_quick_writer_answers_as_transformers_does():
@@ -73,15 +88,15 @@ def test_one_of_each_class_is_captioned_before_a_second_of_any():
     def found(label, side):
         return Detection(Box(x=0, y=0, width=side, height=side), label, 0.99)
 
-    crowd = [found("person", 200), found("person", 190), found("person", 180), found("zebra", 60), found("cup", 9)]
-    assert prominent(crowd, WHOLE, 2) == [crowd[0], crowd[3], crowd[1]]
+    crowd = [found("person", 200), found("person", 190), found("person", 180), found("zebra", 60)]
+    assert prominent(crowd, 2) == [crowd[0], crowd[3], crowd[1]]
 
 
 def test_a_model_that_cannot_be_had_says_what_to_do(cli, db, tmp_path):
     (tmp_path / "a.jsonl").write_text('{"file": "a.jpg", "captions": ["a dog on the grass"]}')
     tiny_rules()
     environment = os.environ | {"HF_HUB_OFFLINE": "1", "PHOTOTRACE_WORD_MODEL": "nobody/nothing"}
-    done = cli("check", "--captions", tmp_path / "a.jsonl", check=False, env=environment)
+    done = cli("check", "--captions", tmp_path / "a.jsonl", "--rules-only", check=False, env=environment)
     assert done.returncode == 1 and "hf download nobody/nothing" in done.stderr and "Traceback" not in done.stderr
 
 

@@ -7,11 +7,11 @@ import pytest
 
 from phototrace.semantics import starter
 from phototrace.semantics.caption_files import described_by
-from phototrace.semantics.captioner import Region
+from phototrace.semantics.captioner import Region, open_captioner
 from phototrace.semantics.results import CheckOptions, Described
 from phototrace.semantics.rule_files import read_entries
 from phototrace_app import rules
-from phototrace_app.checks import check_captions
+from phototrace_app.checks import check_captions, mark_finding
 from phototrace_app.judging import pair_oddness
 
 
@@ -43,6 +43,7 @@ def test_its_rules_were_made_by_todays_standardiser(shared):
         (["a shark swimming through the desert"], "shark in desert", "abnormal_rule"),
         (["a gazelle", "a gazelle looking up", "the background is a kitchen"], "gazelle in kitchen", "abnormal_rule"),
         (["a person riding a bear"], "person ride bear", "abnormal_rule"),
+        (["a tree", "a man riding a bear", "green grass", "a blue sky", "a red hat"], "man ride bear", "abnormal_rule"),
         (["a cow is flying"], "cow fly", "abnormal_rule"),
         (["a giraffe sitting on a toilet"], "giraffe sit on toilet", "unusual"),
     ],
@@ -70,6 +71,7 @@ def test_the_odd_is_flagged_with_its_reason(captions, statement, reason):
         ["a fish on a plate in a city street"],
         ["a giraffe and a goat in a zoo"],
         ["a jet ski on a beach"],
+        ["a keyboard on a desk", "a computer next to a bottle of water"],
         ["a fire hydrant in front of an apartment building"],
         ["a truck with sand dumped into it with the sky behind"],
     ],
@@ -84,27 +86,41 @@ def test_regions_that_agree_score_higher_than_one_that_stands_alone():
     assert scores[0] < scores[1] < scores[2]
 
 
-def test_a_finding_says_when_only_the_detector_saw_it():
-    regions = [
-        Region(box=None, caption=caption, confidence=1, label=label)
-        for caption, label in (
-            ("a table in a kitchen", None),
-            ("the background is a kitchen", None),
-            ("a dog", "zebra"),
-        )
-    ]
-    [result] = check_captions([Described(file="a.jpg", regions=regions)])
-    assert result.findings[0].explanation.endswith("only the detector saw the zebra")
+def test_surroundings_that_do_not_suggest_a_thing_count_against_it():
+    def judged(misfit, **options):
+        captions = [("a goose is on the floor", "goose", misfit), ("a goose in a workshop", None, None)]
+        regions = [Region(box=None, caption=text, confidence=1, label=x, misfit=odds) for text, x, odds in captions]
+        [result] = check_captions([Described(file="a.jpg", regions=regions, captioner="any")], CheckOptions(**options))
+        return result
+
+    assert judged(-2).score < judged(None).score == judged(4, rules_only=True).score < judged(4).score
+    [finding] = judged(4).findings
+    assert finding.explanation.endswith("the rest of the picture does not suggest a goose")
+
+
+def test_language_models_doubt_what_no_rule_speaks_of_until_it_is_marked_normal():
+    captions = [f"Oddly, {who} is ironing a pancake." for who in ("a tailor", "the tailor", "one tailor")]
+    result = check(*captions)
+    assert result.findings[0].statement == "tailor iron pancake"
+    assert "language models, though it breaks no rule" in result.findings[0].explanation
+    assert not check(*captions, rules_only=True).flagged
+    assert not check("A tailor is ironing a shirt.", "The tailor is at work.").flagged
+    mark_finding(result.id, 0, "normal")
+    assert not check(*captions).flagged
 
 
 def test_nr_only_leaves_out_the_abnormal_rules():
-    assert not check("a shark swimming through the desert", normal_only=True).flagged
+    assert not check("a shark swimming through the desert", normal_only=True, rules_only=True).flagged
 
 
-@pytest.mark.parametrize("rate", [0.05, 0.1])
-def test_the_calibrations_own_photos_are_flagged_at_no_more_than_the_rate(rate):
-    results = list(check_captions(starter.calibration_photos(), CheckOptions(false_alarm_rate=rate)))
+@pytest.mark.parametrize(("rate", "as_text"), [(0.05, False), (0.1, False), (0.05, True)])
+def test_the_calibrations_own_photos_are_flagged_at_no_more_than_the_rate(rate, as_text):
+    results = list(check_captions(starter.calibration(as_text)[1], CheckOptions(false_alarm_rate=rate)))
     assert 0 < sum(result.flagged for result in results) <= rate * len(results)
+
+
+def test_the_calibration_is_by_todays_captioner():
+    assert {photo.captioner for photo in starter.calibration(as_text=False)[1]} == {open_captioner().id}
 
 
 def test_pair_oddness():

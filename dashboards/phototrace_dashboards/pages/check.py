@@ -100,7 +100,10 @@ def _check(check: Check) -> None:
                 _finding(check, index)
         _footer(check)
     with left if len(check.findings) > 1 else right, st.card("Captions"):
-        rows = [{"Caption": x.caption, "Confidence": x.confidence, "Detected as": x.label} for x in check.regions]
+        rows = [
+            {"Caption": x.caption, "Confidence": x.confidence, "Misfit": x.misfit, "Doubt": x.doubt}
+            for x in check.regions
+        ]
         widgets.table(f"check-{check.id}-captions", rows, digits=2)
 
 

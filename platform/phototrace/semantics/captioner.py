@@ -25,6 +25,10 @@ class Region(BaseModel, frozen=True):
     """From 0 to 1. It ranks the regions of one image."""
     label: str | None = None
     """What the box holds, where a model has named it by itself."""
+    misfit: float | None = None
+    """The log odds that it belongs in another photo, by how little the rest of the picture suggests such a thing."""
+    doubt: float | None = None
+    """For a caption that came as text: by how many standard deviations it sounds less likely than most."""
 
 
 class Captioner(Protocol):

@@ -4,8 +4,12 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phototrace.errors import UnavailableError, first_line
+
+if TYPE_CHECKING:
+    import torch
 
 WEIGHTS = "*.safetensors"
 SETTINGS = ("*.json", "*.txt", "*.jinja", "*.model")
@@ -37,6 +41,16 @@ def model_version(name: str) -> str:
         return name
     files = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(Path(name).iterdir())]
     return f"{Path(name).resolve().name}@{hashlib.sha256(repr(files).encode()).hexdigest()[:10]}"
+
+
+def prepare_device() -> "torch.device":
+    """The GPU if there is one. It also quietens transformers, whose notes on loading are for its developers."""
+    import torch
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

@@ -42,13 +42,11 @@ def has_fast_int8() -> bool:
 
 
 def quicken(module: nn.Module, device: torch.device) -> None:
-    if device.type == "cpu" and has_fast_int8():
-        _to_int8(module)
-
-
-def _to_int8(module: nn.Module) -> None:
+    """Changes nothing where eight bits are no quicker."""
+    if device.type != "cpu" or not has_fast_int8():
+        return
     for name, child in module.named_children():
         if isinstance(child, nn.Linear):
             setattr(module, name, Int8Linear(child))
         else:
-            _to_int8(child)
+            quicken(child, device)

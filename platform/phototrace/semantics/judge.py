@@ -1,6 +1,6 @@
 """Judging captions against a rule set, in the paper's mode and in the default one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Protocol
 
@@ -13,11 +13,14 @@ from phototrace.semantics.patterns import Pattern
 from phototrace.semantics.results import PAPER_K, CheckOptions, Described, Finding, Verdict
 from phototrace.semantics.rules import Match, Origin, Rule
 from phototrace.semantics.scene import Scene, Statement
-from phototrace.semantics.standardise import is_english, standard_text, tokenise
-from phototrace.semantics.suspicions import Suspicion, Weigher, scene_weight
+from phototrace.semantics.standardise import is_english, standard_text, tokenise, with_article
+from phototrace.semantics.suspicion import Suspicion
+from phototrace.semantics.weigher import Weigher, scene_weight
 
 MAX_FINDINGS = 5
 NEAREST = 3
+NOTABLE = 0.2
+"""A ground that weighs less goes unmentioned."""
 
 
 class Rules(Protocol):
@@ -63,7 +66,7 @@ def weigh_images(
     weigher: Weigher, images: Sequence[Described], options: CheckOptions
 ) -> list[tuple[Scene, list[Suspicion]]]:
     scenes = [Scene(top_statements(image.regions, options.k)) for image in images]
-    return list(zip(scenes, weigher.weigh(scenes, options.normal_only), strict=True))
+    return list(zip(scenes, weigher.weigh(scenes, options), strict=True))
 
 
 def calibrate(weigher: Weigher, name: str, genuine: Sequence[Described], options: CheckOptions) -> Calibration:
@@ -117,28 +120,34 @@ def judge_by_weight(
 
 
 def _finding(scene: Scene, suspicion: Suspicion, calibration: Calibration, nearest: list[Rule]) -> Finding:
-    region = scene.best_statement(suspicion.subject, suspicion.object).region
+    region = (suspicion.statement or scene.best_statement(suspicion.subject, suspicion.object)).region
     rule = suspicion.pattern.rule if suspicion.pattern else None
-    explanation = f'breaks the abnormal rule "{rule.text}"' if rule else _why_unusual(suspicion)
-    if not any(suspicion.subject in one.real for one in scene.statements):
-        explanation += f"; only the detector saw the {suspicion.subject}"
     return Finding(
         box=scene.box_of(suspicion.subject, region.box),
         caption=region.caption,
-        statement=" ".join(suspicion.parts),
-        outline="|".join(suspicion.parts),
+        statement=" ".join(filter(None, suspicion.parts)),
+        outline="|".join(suspicion.parts).removesuffix("|"),
         reason="abnormal_rule" if rule else "unusual",
-        explanation=explanation,
+        explanation=", and ".join(_grounds(suspicion)),
         score=1 if suspicion.is_ruled_out else calibration.score(suspicion.weight),
         rule=rule,
         nearest=nearest,
     )
 
 
-def _why_unusual(suspicion: Suspicion) -> str:
-    assert suspicion.company
-    seen, expected = suspicion.company.seen, suspicion.company.expected
-    return f"is rare: the normal rules pair these or similar things {seen:.1f} times, where chance gives {expected:.1f}"
+def _grounds(suspicion: Suspicion) -> Iterator[str]:
+    if suspicion.pattern:
+        yield f'breaks the abnormal rule "{suspicion.pattern.rule.text}"'
+    elif known := suspicion.company:
+        counts = f"the normal rules pair these or similar things {known.seen:.1f} times"
+        verdict = "is rare" if known.oddness > NOTABLE else "is unusual"
+        yield f"{verdict}: {counts}, where chance gives {known.expected:.1f}"
+    if suspicion.misfit > NOTABLE:
+        yield f"the rest of the picture does not suggest {with_article(suspicion.subject)}"
+    if suspicion.statement or suspicion.doubt > NOTABLE:
+        yield "sounds unlikely or strange to two language models" + ", though it breaks no rule" * bool(
+            suspicion.statement
+        )
 
 
 def _nearest(rules: Rules, associations: Associations, subject: str, target: str | None) -> list[Rule]:

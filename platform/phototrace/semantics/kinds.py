@@ -32,6 +32,11 @@ def kinds_of(name: str) -> frozenset[str]:
     return _by_member().get(name, frozenset())
 
 
+def has_a_place(name: str) -> bool:
+    """A bag, a sign or a statue can turn up anywhere. What belongs somewhere has a kind that rules can speak of."""
+    return bool(kinds_of(name) - {"<likeness>", "<enclosure>"})
+
+
 @cache
 def _by_member() -> dict[str, frozenset[str]]:
     kinds = defaultdict(set)

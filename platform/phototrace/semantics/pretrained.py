@@ -2,13 +2,13 @@
 
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from phototrace.images import Box, Photo
+from phototrace.images import Box, Photo, Pixels
 from phototrace.semantics.captioner import DEFAULT_DETECTOR, Region
-from phototrace.semantics.hub import model_version
+from phototrace.semantics.hub import model_version, prepare_device
 from phototrace.semantics.questions import ABOUT_THE_SCENE, Question, about_an_object
 
 if TYPE_CHECKING:
@@ -38,45 +38,50 @@ class PretrainedCaptioner:
 
     @cached_property
     def _models(self) -> tuple["Detector", "Namer", "Writer"]:
-        import torch
-        from transformers.utils import logging
-
         from phototrace.semantics.detector import Detector
-        from phototrace.semantics.namer import Namer
+        from phototrace.semantics.eye import Eye
+        from phototrace.semantics.namer import Namer, Names
         from phototrace.semantics.writers import load_writer
 
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = prepare_device()
         writer = load_writer(self.name, device)
-        return Detector(self.detector, device), Namer(device), writer
+        return Detector(self.detector, device), Namer(Eye(device), Names.shipped()), writer
 
     def _batch(self, photos: Sequence[Photo]) -> list[list[Region]]:
-        detector, namer, writer = self._models
         from phototrace.semantics.writers import Request
 
-        plan: list[tuple[int, Box, Question, Detection | None]] = []
-        for n, photo in enumerate(photos):
-            whole = Box(x=0, y=0, width=photo.pixels.shape[1], height=photo.pixels.shape[0])
-            named = namer.name(photo.pixels, prominent(detector.detect(photo.pixels), whole, 2)[:MAX_NAMED])
-            plan += [(n, whole, question, None) for question in ABOUT_THE_SCENE]
-            plan += [(n, one.box, about_an_object(one.label), one) for one in prominent(named, whole, 1)[:MAX_OBJECTS]]
-        answers = writer.write([photo.pixels for photo in photos], [Request(n, question) for n, _, question, _ in plan])
+        plan = [(n, *one) for n, photo in enumerate(photos) for one in self._questions(photo)]
+        answers = self._models[2].write([photo.pixels for photo in photos], [Request(n, asked) for n, asked, _ in plan])
         regions: list[list[Region]] = [[] for _ in photos]
-        for (n, box, question, found), (text, sure) in zip(plan, answers, strict=True):
-            if found or text.strip():
-                label, sure = (found.label, sure * found.confidence) if found else (None, sure)
-                box, caption = _full_size(box, photos[n]), question.caption(text)
-                regions[n].append(Region(box=box, caption=caption, confidence=sure, label=label))
+        for (n, question, region), (text, sure) in zip(plan, answers, strict=True):
+            if region.label or text.strip():
+                written = {"caption": question.caption(text), "confidence": region.confidence * sure}
+                regions[n].append(region.model_copy(update=written))
         return [sorted(own, key=lambda region: -region.confidence) for own in regions]
 
+    def _questions(self, photo: Photo) -> Iterator[tuple[Question, Region]]:
+        """Each with the region that its answer will caption."""
+        detector, namer, _ = self._models
+        pixels, whole = photo.pixels, Box(x=0, y=0, width=photo.pixels.shape[1], height=photo.pixels.shape[0])
+        for question in ABOUT_THE_SCENE:
+            yield question, Region(box=_full_size(whole, photo), caption="", confidence=1)
+        detections = detector.detect(pixels)
+        for one in main_objects(namer, pixels, detections):
+            seen = {"confidence": one.confidence, "label": one.label, "misfit": namer.misfit(pixels, one, detections)}
+            yield about_an_object(one.label), Region(box=_full_size(one.box, photo), caption="", **seen)
 
-def prominent(detections: Sequence["Detection"], whole: Box, per_class: int) -> list["Detection"]:
+
+def main_objects(namer: "Namer", pixels: Pixels, detections: Sequence["Detection"]) -> list["Detection"]:
+    area = pixels.shape[0] * pixels.shape[1]
+    nameable = [one for one in detections if SMALLEST <= one.box.area / area <= LARGEST]
+    return prominent(namer.name(pixels, prominent(nameable, 2)[:MAX_NAMED]), 1)[:MAX_OBJECTS]
+
+
+def prominent(detections: Sequence["Detection"], per_class: int) -> list["Detection"]:
     """One of each class comes before a second of any: one elephant matters more than a fourth pedestrian."""
-    nameable = [one for one in detections if SMALLEST <= one.box.area / whole.area <= LARGEST]
     seen: Counter[str] = Counter()
     rounds: list[list[Detection]] = [[] for _ in range(per_class)]
-    for one in sorted(nameable, key=lambda one: -(one.confidence**4) * one.box.area**0.5):
+    for one in sorted(detections, key=lambda one: -(one.confidence**4) * one.box.area**0.5):
         if seen[one.label] < per_class:
             rounds[seen[one.label]].append(one)
         seen[one.label] += 1

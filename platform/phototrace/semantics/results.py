@@ -23,6 +23,8 @@ class CheckOptions(BaseModel, frozen=True, extra="forbid"):
     k: int | None = Field(default=None, ge=1)
     """How many of the most confident captions are judged. Left out: all of them, or three in the paper's mode."""
     normal_only: bool = False
+    rules_only: bool = False
+    """Leaves out each region's `misfit` and `doubt`, so that captions given as text need no language model."""
     false_alarm_rate: float = Field(default=0.05, gt=0, lt=1)
     rule_set: str = DEFAULT_SET
 

@@ -13,9 +13,10 @@ from phototrace.semantics.standardise import Word, tag_words
 from phototrace.semantics.vocabulary import VERB, word_set
 
 HANDLING = word_set("ride drive hold carry lead walk pull push feed pet on")
+VESSELS = word_set("glass bottle cup mug jug pitcher bowl bucket pot jar can")
+"""A glass of water is no lake."""
 LABEL_WEIGHT = 0.5
-DISPUTED_WEIGHT = 0.3
-"""Of a caption that names something other than what the detector saw in its box."""
+"""Added for a caption whose subject a model has named by itself."""
 
 
 @dataclass(frozen=True)
@@ -39,26 +40,28 @@ class Statement:
         return {thing.name for thing in self.things if not self._is_likeness(thing)}
 
     @cached_property
-    def weight(self) -> float:
-        label = self.region.label
-        agreed = label is None or any(name in label or _related(name, label) for name in self.real)
-        return 1 if agreed else DISPUTED_WEIGHT
-
-    @cached_property
     def likenesses(self) -> set[str]:
         """As the lion is in "a statue of a lion", "a toy lion" and "a lion statue"."""
         before_head = {word for thing in self.things if _is("<likeness>", thing.name) for word in thing.modifiers}
         return before_head | {thing.name for thing in self.things if self._is_likeness(thing)}
 
     def _is_likeness(self, thing: Thing) -> bool:
+        return any(_is("<likeness>", word) for word in (*thing.modifiers, self._owner(thing)))
+
+    def _owner(self, thing: Thing) -> str:
+        """The word before its "of", if it has one."""
         before = [word.base for word in self.words[max(0, thing.start - 2) : thing.start]]
-        owner = before[:1] if before[1:] == ["of"] else []
-        return any(_is("<likeness>", word) for word in (*thing.modifiers, *owner))
+        return before[0] if before[1:] == ["of"] else ""
+
+    @cached_property
+    def settings(self) -> list[Thing]:
+        """The things that could be the scene's place."""
+        return [thing for thing in self.things if self._owner(thing) not in VESSELS]
 
     @cached_property
     def places(self) -> list[list[str]]:
         """For each phrase that names a place, its names: "a snowy field" is a field and is snow."""
-        phrases = [_places_named_by(thing) for thing in self.things]
+        phrases = [_places_named_by(thing) for thing in self.settings]
         within = {at for thing in self.things for at in range(thing.start, thing.end)}
         loose = [word.base for at, word in enumerate(self.words) if at not in within and word.tag != VERB]
         return [names for names in (*phrases, _places_in(loose)) if names]
@@ -92,9 +95,9 @@ def _places_in(words: Iterable[str]) -> list[str]:
 class Scene:
     def __init__(self, statements: Sequence[Statement]) -> None:
         self.statements = statements
-        named = (thing.name for one in statements for thing in one.things if thing.name in one.real)
-        labels = (one.region.label for one in statements if one.region.label)
-        self.names = list(dict.fromkeys((*named, *labels)))
+        self.names = list(
+            dict.fromkeys(thing.name for one in statements for thing in one.things if thing.name in one.real)
+        )
         self._support: dict[str, float] = {}
 
     def support(self, name: str) -> float:
@@ -102,9 +105,7 @@ class Scene:
         if name not in self._support:
             alike = {other for other in self.names if other == name or _same_kinds(name, other)}
             votes = sum(
-                one.weight * bool(alike & one.real)
-                - (name in one.likenesses)
-                + LABEL_WEIGHT * (one.region.label in alike)
+                bool(alike & one.real) - (name in one.likenesses) + LABEL_WEIGHT * (one.region.label in alike)
                 for one in self.statements
             )
             self._support[name] = 1 - 0.5 ** max(0, votes * max(1, 3 / len(self.statements)))
@@ -113,10 +114,9 @@ class Scene:
     def best_statement(self, *names: str | None) -> Statement:
         """The caption that shows a finding about these things best."""
 
-        def fit(one: Statement) -> tuple[bool, bool, int]:
+        def fit(one: Statement) -> tuple[bool, int]:
             said = one.real.union(*one.places)
-            labelled = names[0] not in said and names[0] == one.region.label
-            return names[0] in said, labelled, sum(name in said for name in names)
+            return names[0] in said, sum(name in said for name in names)
 
         return max(self.statements, key=fit)
 
@@ -124,11 +124,6 @@ class Scene:
         """The tightest box whose caption or label names the thing."""
         own = [one.region for one in self.statements if name in (one.region.label, *(t.name for t in one.things[:1]))]
         return min((region.box for region in own if region.box), key=lambda box: box.area, default=otherwise)
-
-
-def _related(first: str, second: str) -> bool:
-    """The detector knows few classes, so to it a tiger is a zebra or a cat."""
-    return not kinds_of(first).isdisjoint(kinds_of(second))
 
 
 def _same_kinds(first: str, second: str) -> bool:

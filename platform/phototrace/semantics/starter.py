@@ -10,8 +10,7 @@ from phototrace.semantics.results import Described
 from phototrace.semantics.rules import Entry
 
 DATA = Path(__file__).with_name("data")
-CALIBRATION = DATA / "calibration.json.gz"
-CALIBRATION_NAME = "starter: COCO photos"
+PHOTO_CALIBRATION, TEXT_CALIBRATION = DATA / "calibration.json.gz", DATA / "text_calibration.json.gz"
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,10 @@ FILES = {
 }
 
 
-def calibration_photos() -> list[Described]:
-    """The default captioner's captions of genuine COCO photos, none of which gave a rule."""
-    return [Described.model_validate(photo) for photo in json.loads(gzip.decompress(CALIBRATION.read_bytes()))]
+def calibration(as_text: bool) -> tuple[str, list[Described]]:
+    """Its name, and genuine COCO photos that gave no rule.
+
+    They have the default captioner's captions or, `as_text`, people's: standardised, each with the doubt of its words.
+    """
+    name, path = ("COCO captions", TEXT_CALIBRATION) if as_text else ("COCO photos", PHOTO_CALIBRATION)
+    return f"starter: {name}", [Described.model_validate(one) for one in json.loads(gzip.decompress(path.read_bytes()))]

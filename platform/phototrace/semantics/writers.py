@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import torch
 from torch import Tensor
 from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
 
 from phototrace.images import Pixels
+from phototrace.semantics.eye import square_input
 from phototrace.semantics.hub import loading, model_folder
 from phototrace.semantics.int8 import quicken
 from phototrace.semantics.questions import Question
@@ -84,11 +84,8 @@ class SmolWriter(Writer):
 
     def _encode(self, pixels: Pixels) -> Tensor:
         """[1, patches, channels]"""
-        side, settings = self.model.config.vision_config.image_size, self.processor.image_processor
-        resampling = cv2.INTER_AREA if min(pixels.shape[:2]) > side else cv2.INTER_CUBIC
-        square = torch.from_numpy(cv2.resize(pixels, (side, side), interpolation=resampling)) / 255
-        values = ((square - torch.tensor(settings.image_mean)) / torch.tensor(settings.image_std)).permute(2, 0, 1)
-        return self.model.model.vision_model(values[None].to(self.model.device, self.model.dtype))[0]
+        values = square_input(pixels, self.model.config.vision_config.image_size)
+        return self.model.model.vision_model(values.to(self.model.device, self.model.dtype))[0]
 
     def _look(self, views: Tensor) -> Cache:
         """Reads the chat up to the end of each picture, which all the questions about it share."""

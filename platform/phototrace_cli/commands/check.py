@@ -57,6 +57,9 @@ def check(
         int | None, typer.Option("-k", min=1, help="Judge the top k captions. Default: all, or 3 in the paper's mode.")
     ] = None,
     nr_only: Annotated[bool, typer.Option("--nr-only", help="Leave out the Abnormal Rules.")] = False,
+    rules_only: Annotated[
+        bool, typer.Option("--rules-only", help="Leave out what models make of surroundings and of --captions.")
+    ] = False,
     false_alarms: RateOption = 0.05,
     rule_set: SetOption = "default",
     captioner: CaptionerOption = None,
@@ -73,11 +76,18 @@ def check(
 
     if report:
         protect_image(report)
-    options = CheckOptions(mode=mode.value, k=k, normal_only=nr_only, false_alarm_rate=false_alarms, rule_set=rule_set)
+    options = CheckOptions(
+        mode=mode.value,
+        k=k,
+        normal_only=nr_only,
+        rules_only=rules_only,
+        false_alarm_rate=false_alarms,
+        rule_set=rule_set,
+    )
     results = []
     with progress_bars() as progress:
         for result in (
-            checks.check_captions(read_captions(captions), options)
+            checks.check_captions(read_captions(captions), options, progress)
             if captions
             else checks.check_images(paths or [], options, choose_captioner(captioner), progress)
         ):

@@ -2,6 +2,7 @@
 
 python -m phototrace_training.common_sense.starter rules NAME FILE
 python -m phototrace_training.common_sense.starter calibration PHOTOS
+python -m phototrace_training.common_sense.starter text-calibration CAPTIONS.jsonl
 """
 
 import gzip
@@ -11,11 +12,16 @@ from pathlib import Path
 
 import typer
 
+from phototrace.images import find_images
+from phototrace.semantics.caption_files import read_captions
 from phototrace.semantics.captioner import open_captioner
+from phototrace.semantics.doubts import with_doubts
 from phototrace.semantics.results import Described
 from phototrace.semantics.rule_files import read_entries
-from phototrace.semantics.starter import CALIBRATION, FILES
+from phototrace.semantics.standardise import standardise
+from phototrace.semantics.starter import FILES, PHOTO_CALIBRATION, TEXT_CALIBRATION
 from phototrace_app.captioning import describe_all
+from phototrace_app.text_vectors import caption_readings
 
 app = typer.Typer()
 
@@ -31,12 +37,24 @@ def rules(name: str, captions: Path) -> None:
 
 
 @app.command()
-def calibration(photos: Path, count: int | None = None) -> None:
-    from phototrace.images import find_images
+def calibration(photos: Path) -> None:
+    described = describe_all(find_images(photos), open_captioner())
+    _write_calibration(PHOTO_CALIBRATION, [one for one in described if isinstance(one, Described)])
 
-    described = describe_all(find_images(photos)[:count], open_captioner())
-    records = [one.model_dump(mode="json") for one in described if isinstance(one, Described)]
-    _write(CALIBRATION, json.dumps(records))
+
+@app.command()
+def text_calibration(captions: Path) -> None:
+    def standardised(image: Described) -> Described:
+        regions = [one.model_copy(update={"caption": standardise(one.caption)}) for one in image.regions]
+        return image.model_copy(update={"regions": regions})
+
+    _write_calibration(
+        TEXT_CALIBRATION, list(map(standardised, with_doubts(read_captions(captions), caption_readings)))
+    )
+
+
+def _write_calibration(path: Path, images: list[Described]) -> None:
+    _write(path, json.dumps([one.model_dump(mode="json", exclude_defaults=True) for one in images]))
 
 
 def _write(path: Path, text: str) -> None:

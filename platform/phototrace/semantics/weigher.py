@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from phototrace.semantics.associations import Associations, Company, Pair
 from phototrace.semantics.breaches import ALSO_IN_VIEW, AbnormalRules, Breach
-from phototrace.semantics.kinds import backdrops, kinds_of, members
+from phototrace.semantics.hunches import with_doubt, with_misfits
+from phototrace.semantics.kinds import backdrops, has_a_place, kinds_of, members
 from phototrace.semantics.patterns import Pattern
+from phototrace.semantics.results import CheckOptions
 from phototrace.semantics.scene import Scene
+from phototrace.semantics.suspicion import Suspicion, about
 
 BREACH_WEIGHT = 5.0
 IMPORTED_WEIGHT = 20.0
@@ -18,55 +20,37 @@ FLOOR = -3.0
 """The weight of a scene in which nothing could be weighed."""
 
 
-@dataclass(frozen=True)
-class Suspicion:
-    subject: str
-    relation: str
-    object: str | None
-    weight: float
-    company: Company | None = None
-    pattern: Pattern | None = None
-
-    @property
-    def parts(self) -> list[str]:
-        return [self.subject, self.relation, *filter(None, [self.object])]
-
-    @property
-    def things(self) -> frozenset[str]:
-        return about(self.parts)
-
-    @property
-    def is_ruled_out(self) -> bool:
-        """An Abnormal Rule added by hand is an order, whatever the threshold."""
-        return self.pattern is not None and self.pattern.origin == "hand"
-
-
-def about(outline: Sequence[str]) -> frozenset[str]:
-    """Its first two things, or its one thing and what that does."""
-    return frozenset(outline[:3:2] if len(outline) > 2 else outline)
-
-
 class Weigher:
     def __init__(self, associations: Associations, patterns: Sequence[Pattern], vouched: Sequence[str]) -> None:
         self.associations, self.abnormal = associations, AbnormalRules(patterns)
         self.vouched = {about(outline.split("|")) for outline in vouched}
 
-    def weigh(self, scenes: Sequence[Scene], normal_only: bool) -> list[list[Suspicion]]:
+    def weigh(self, scenes: Sequence[Scene], options: CheckOptions) -> list[list[Suspicion]]:
         """For each scene, the heaviest first, and one for each pair of things."""
         links = [_links(scene) for scene in scenes]
-        breaches = [[] if normal_only else list(self.abnormal.breaches(scene)) for scene in scenes]
+        breaches = [[] if options.normal_only else list(self.abnormal.breaches(scene)) for scene in scenes]
         pairs = {pair for own in links for pair in own}
         pairs |= {(one.subject, one.object) for own in breaches for one in own if one.object}
         company = dict(zip(ordered := sorted(pairs), self.associations.company(ordered), strict=True))
-        return [
-            self._distinct([*_unusual(own_links, company), *_broken(scene, own_breaches, company)])
+        by_rules = (
+            [*_unusual(own_links, company), *_broken(scene, own_breaches, company)]
             for scene, own_links, own_breaches in zip(scenes, links, breaches, strict=True)
-        ]
+        )
+        return [self._settle(scene, own, options.rules_only) for scene, own in zip(scenes, by_rules, strict=True)]
+
+    def _settle(self, scene: Scene, suspicions: list[Suspicion], rules_only: bool) -> list[Suspicion]:
+        if rules_only:
+            return self._distinct(suspicions)
+        standing = self._distinct(list(with_misfits(scene, suspicions)))
+        return self._distinct(with_doubt(scene, standing, self._is_vouched))
+
+    def _is_vouched(self, suspicion: Suspicion) -> bool:
+        return suspicion.things in self.vouched and not suspicion.is_ruled_out
 
     def _distinct(self, suspicions: list[Suspicion]) -> list[Suspicion]:
         kept: dict[frozenset[str], Suspicion] = {}
         for one in sorted(suspicions, key=lambda one: (not one.is_ruled_out, -one.weight)):
-            if one.things not in self.vouched or one.is_ruled_out:
+            if not self._is_vouched(one):
                 kept.setdefault(one.things, one)
         return list(kept.values())
 
@@ -75,8 +59,9 @@ def _links(scene: Scene) -> dict[Pair, tuple[str, float]]:
     """The pairs that the captions put together, each with its relation and how surely they are together."""
     links: dict[Pair, tuple[str, float]] = {}
     places = members()["<place>"]
-    subjects = [one.things[0].name for one in scene.statements if one.things and one.things[0].name not in places]
-    settings = [thing.name for one in scene.statements for thing in one.things if thing.name in places]
+    firsts = (one.things[0].name for one in scene.statements if one.things)
+    subjects = [name for name in firsts if has_a_place(name) and name not in places]
+    settings = [thing.name for one in scene.statements for thing in one.settings if thing.name in places]
     for pair in ((subject, setting) for subject in subjects for setting in settings if setting not in backdrops()):
         links[pair] = "in", ACROSS_CAPTIONS * scene.support(pair[0]) * scene.support(pair[1])
     for statement, fact in ((one, fact) for one in scene.statements for fact in one.facts):
