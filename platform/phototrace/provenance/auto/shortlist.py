@@ -98,7 +98,7 @@ def _sketch(
 ) -> Sketch:
     """`back` runs from the frame's pixels to the subject's."""
 
-    def seen(places: np.ndarray, margin: float) -> np.ndarray:
+    def seen(places: np.ndarray, margin: float | np.ndarray) -> np.ndarray:
         there = project(back, places)
         return ((there > margin) & (there < np.array(subject.size) - margin)).all(1)
 
@@ -128,7 +128,7 @@ def _sketch(
         colour=cells.mean(1),
         embedding=embedder.embed(cut),
         grain_seen=seen(tiles, TILE / 2),
-        layout_seen=seen(centres, max(subject.size) / LAYOUT_CELLS / 1.6),
+        layout_seen=seen(centres, np.array(subject.size) / LAYOUT_CELLS / 1.6),
         embedding_seen=seen(patches, PATCH / 4),
     )
 
