@@ -1,6 +1,6 @@
 """Bounded load on a `phototrace serve` with default settings, on loopback and in a scratch home.
 
-python benchmarks/serve_load.py CASES SCENARIO... [--seconds 10] [--rounds 3]
+python benchmarks/serve_load.py CASES SCENARIO... [--seconds 20] [--rounds 2]
 
 CASES is a folder of labelled cases. The scenarios embed, graph, search and check compare a service with the
 library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica;
@@ -196,8 +196,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("scenarios", nargs="+", choices=[*SERVICES, *trials])
-    parser.add_argument("--seconds", type=float, default=10, help="How long each rate is measured.")
-    parser.add_argument("--rounds", type=int, default=3, help="How often the library and a service take turns.")
+    parser.add_argument("--seconds", type=float, default=20, help="How long each rate is measured.")
+    parser.add_argument("--rounds", type=int, default=2, help="How often the library and a service take turns.")
     options = parser.parse_args()
     scenarios = {name: partial(throughput, name, options.rounds) for name in SERVICES} | trials
     cases = [case.files for case in read_cases(options.cases)[:10]]

@@ -1,7 +1,7 @@
 """Building a provenance graph, storing it as a case, and an analyst's later work on it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from phototrace import __version__
-from phototrace.images import ImageFile, ImageSources, find_images
+from phototrace.images import ImageFile, ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_method
 from phototrace.provenance.decisions import check_decision, with_decisions
@@ -48,10 +48,12 @@ def analyse(
     model: str | None = None,
     weights: Path | None = None,
     job: int | None = None,
+    before_storing: Callable[[Sequence[Skipped]], None] = lambda _: None,
 ) -> Case:
     """Build the graph, with the user's default model unless one is given, and store it.
 
     A server's `job` that starts again, after its replica has died, gets back the case that it had stored.
+    `before_storing` is shown the files that were skipped, and may refuse them.
     """
     check_method(method)
     files = find_images(sources)
@@ -64,6 +66,7 @@ def analyse(
         folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
         graph = build_graph(files, method, folder, weights=weights, progress=progress)
         opening.result()
+    before_storing(graph.skipped)
     return store_case(graph, files, name, job)
 
 

@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
-from phototrace.images import ImageFile, Photo, Skipped, load_photos
+from phototrace.images import ImageFile, Photo, Skipped
 from phototrace.models.embedder import load_embedder
 from phototrace.parallel import thread_count
 from phototrace.progress import Progress, silent
@@ -21,11 +21,9 @@ from phototrace_serving.embedding import embed_images
 from phototrace_serving.job_run import run_job
 from phototrace_serving.replica import Store, prepare_replica, use_threads
 from phototrace_serving.tasks import Context, EmbedOptions, Task
-from phototrace_serving.uploads import refuse_unreadable
 
 EMBEDDING_BATCH = 4
 CAPTION_BATCH = 4
-TRIAL_SIDE = 64
 
 
 class Embedding:
@@ -40,8 +38,7 @@ class Embedding:
             some = files[start : start + EMBEDDING_BATCH]
             results += await asyncio.gather(*(self._embed((file, options.patches)) for file in some))
         skipped = [one for one in results if isinstance(one, Skipped)]
-        if not options.skip_unreadable:
-            refuse_unreadable(skipped)
+        options.refuse(skipped)
         images = b",".join(one for one in results if isinstance(one, bytes))
         return b'{"images":[%b],"skipped":%b}' % (images, to_json(skipped))
 
@@ -102,6 +99,4 @@ class Workflows:
         self, threads: int, job: int | None, task: Task, files: Sequence[ImageFile], progress: Progress
     ) -> bytes:
         use_threads(max(threads, self._threads))
-        if not task.skip_unreadable:  # A truncated file shows only in decoding, and must be found before storing.
-            refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
         return to_json(task.perform(files, Context(progress, self._captioner, job)), inf_nan_mode="null")

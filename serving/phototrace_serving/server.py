@@ -29,8 +29,11 @@ if TYPE_CHECKING:
 PREFIX = "phototrace-"
 STOP_SECONDS = 10
 PRIVATE_SERVE = {
-    # Serve's housekeeping, slowed so that it leaves a laptop's cores to the work.
-    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.25",
+    # Ray's and Serve's housekeeping, slowed so that it leaves a laptop's cores to the work.
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_raylet_check_gc_period_milliseconds": "1000",
+    "RAY_event_stats": "0",
     "RAY_SERVE_METRICS_EXPORT_INTERVAL_MS": "60000",
     # An ordinary photo or answer then goes in the call itself, which is quicker than through the object store.
     "RAY_max_direct_call_object_size": str(2**21),

@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
-from phototrace.images import ImageFile
+from phototrace.images import ImageFile, Skipped, load_photos
+from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.progress import Progress
 from phototrace.provenance.methods.tae import PATCHES
 from phototrace.search.results import DEFAULT_TOP, MAX_TOP
@@ -14,7 +15,9 @@ from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.results import CheckOptions, Described, result_line
 from phototrace.semantics.rules import DEFAULT_SET
 from phototrace_serving.config import ServiceName
+from phototrace_serving.uploads import refuse_unreadable
 
+TRIAL_SIDE = 64
 TEXT = r"^[^\x00]*$"
 """Postgres cannot store a NUL."""
 SetName = Annotated[str, Field(min_length=1, max_length=100, pattern=TEXT)]
@@ -31,6 +34,15 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     skip_unreadable: bool = Field(
         default=False, description="Report an unreadable file and go on, as the command does."
     )
+
+    def refuse(self, unreadable: Sequence[Skipped]) -> None:
+        if not self.skip_unreadable:
+            refuse_unreadable(unreadable)
+
+    def try_decoding(self, files: Sequence[ImageFile]) -> None:
+        """For work that stores as it goes: a truncated file shows only in decoding, and must be found before."""
+        if not self.skip_unreadable:
+            refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
 
 
 class EmbedOptions(Options, frozen=True):
@@ -60,7 +72,9 @@ class GraphTask(Task, frozen=True):
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.cases import analyse
 
-        return analyse(files, self.method, self.name, context.progress, job=context.job).to_dict()
+        return analyse(
+            files, self.method, self.name, context.progress, job=context.job, before_storing=self.refuse
+        ).to_dict()
 
 
 class CollectionTask(Task, frozen=True):
@@ -75,6 +89,7 @@ class IndexTask(CollectionTask, frozen=True):
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.indexing import index
 
+        self.try_decoding(files)
         return index(files, self.collection, workers=0, progress=context.progress)
 
 
@@ -86,7 +101,11 @@ class SearchTask(CollectionTask, frozen=True):
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.search import search
 
-        return [result.to_dict() for result in search(files, self.collection, self.top, context.progress)]
+        results = list(search(files, self.collection, self.top, context.progress))
+        self.refuse(
+            [Skipped(file=x.file, reason=x.skipped) for x in results if x.skipped and x.skipped != TOO_LITTLE_DETAIL]
+        )
+        return [result.to_dict() for result in results]
 
 
 class Judging(CheckOptions, frozen=True):
@@ -104,6 +123,7 @@ class CheckTask(Task, Judging, frozen=True):
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
         from phototrace_app.checks import check_images
 
+        self.try_decoding(files)
         return list(map(result_line, check_images(files, self.check_options, context.captioner, context.progress)))
 
 
