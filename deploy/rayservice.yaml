@@ -25,7 +25,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: &image phototrace:0.1.0
+              image: &image phototrace:0.2.0
               envFrom: &secret [{secretRef: {name: phototrace}}]
               resources:
                 limits: {cpu: 2, memory: 8Gi}

@@ -78,13 +78,14 @@ class StoredRules:
 
     def pairs(self, things: int) -> list[tuple[str, str, int]]:
         """Among so many of the most frequent things."""
+        # IS TRUE makes each IN a hash look-up. As a join, planned for the two rows of an unnest, it is quadratic.
         query = """
             WITH own AS (SELECT first, second, weight FROM rule_pairs WHERE set_id = :set),
             common AS (
                 SELECT thing FROM own, unnest(ARRAY[first, second]) AS thing
                 GROUP BY thing ORDER BY sum(weight) DESC, thing LIMIT :things
             )
-            SELECT * FROM own WHERE first IN (SELECT * FROM common) AND second IN (SELECT * FROM common)"""
+            SELECT * FROM own WHERE (first IN (TABLE common) AND second IN (TABLE common)) IS TRUE"""
         return self._rows(query, things=things)
 
     def pairs_among(self, things: Collection[str]) -> list[tuple[str, str]]:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from phototrace.provenance.build import build_graph
     from phototrace.provenance.graph import ProvenanceGraph
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["PhototraceError", "ProvenanceGraph", "build_graph"]
 
 # ONNX Runtime reports usage to its makers unless this is set before it is imported, by us or by a dependency.

@@ -13,6 +13,7 @@ from phototrace.images import find_images
 from phototrace.semantics.entries import normal_entry
 from phototrace_app.rule_building import store_entries
 from phototrace_training.densecap.forgeries import make_forgeries
+from phototrace_training.densecap.misfits import Catalogue
 from phototrace_training.densecap.regions import label_photos, shorten
 from support import sample, write_samples
 
@@ -71,6 +72,18 @@ def test_photos_are_labelled_and_marked(tmp_path):
     assert (big.width, big.regions[0].caption, regions.counts.boxes_clipped) == (1024, "a woman in a suit", 0)
     assert [one.file for one in skipped] == ["empty.jpg"]
     assert all(one["labels"].startswith("model-labelled") for one in json.loads(regions.file.read_text()))
+
+
+@pytest.mark.usefixtures("db")
+def test_a_named_object_can_be_cut_out_of_labelled_photos(tmp_path):
+    class Naming(FakeCaptioner):
+        def regions(self, photo):
+            scene, thing = super().regions(photo)
+            return [scene, thing.model_copy(update={"label": "cake"})]
+
+    files = find_images(write_samples(tmp_path / "photos", ["coffee"]))
+    label_photos(files, tmp_path / "set", Naming(otherwise=["a kitchen", "a cake is on a plate"]))
+    assert list(Catalogue(RegionSet(tmp_path / "set").read()).things) == ["cake"]
 
 
 def test_a_long_caption_is_cut_after_a_noun():

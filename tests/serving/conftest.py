@@ -1,5 +1,7 @@
 import pytest
 
+from phototrace.semantics.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
+from phototrace.semantics.hub import model_folder
 from phototrace.semantics.similarity import embed_words
 from ray_support import family, recording_proxy, survivors
 from serve_support import serving
@@ -13,7 +15,8 @@ QUICK_TO_SCALE = {
 @pytest.fixture(scope="package")
 def server(tmp_path_factory):
     """One server, with a home of its own, for every test that leaves it running."""
-    embed_words(["dog"])  # Its model is downloaded now, since the server is to ask for nothing.
+    embed_words(["dog"])  # The models are downloaded now, since the server is to ask for nothing.
+    model_folder(LANGUAGE_MODEL), model_folder(ENTAILMENT_MODEL)
     folder = tmp_path_factory.mktemp("server")
     with pytest.MonkeyPatch.context() as patch, recording_proxy() as (proxy, requests):
         patch.setenv("PHOTOTRACE_HOME", str(folder / "home"))

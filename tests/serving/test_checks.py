@@ -2,7 +2,7 @@ import pytest
 
 from phototrace.errors import UnavailableError
 from phototrace.semantics.caption_files import described_by
-from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR
+from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
 from phototrace.semantics.hub import model_folder
 from phototrace_app.checks import check_captions
 from serve_support import encoded, small_case, upload, wait_for
@@ -37,7 +37,7 @@ def test_a_rule_change_reaches_running_replicas(server):
 
 def test_the_captioner_starts_for_the_first_image_and_stops_when_idle(server):
     try:
-        model_folder(DEFAULT_CAPTIONER), model_folder(DEFAULT_DETECTOR)
+        model_folder(DEFAULT_CAPTIONER), model_folder(DEFAULT_DETECTOR), model_folder(NAMER)
     except UnavailableError:
         pytest.skip("needs the captioner's weights")
     assert server.running("captioner") == 0

@@ -12,7 +12,7 @@ from phototrace.progress import Progress, silent
 from phototrace.semantics.captioner import Captioner
 from phototrace.semantics.facts import things_in
 from phototrace.semantics.results import Described
-from phototrace.semantics.standardise import tag_words
+from phototrace.semantics.standardise import tag_words, with_article
 from phototrace_app.captioning import describe
 
 
@@ -45,9 +45,11 @@ def label_photos(
 def _new_image(file: ImageFile, described: Described) -> NewImage:
     photo, regions = load_photo(file, MAX_SIDE), []
     for region in described.regions:
-        if region.box and (caption := shorten(region.caption)):
+        if region.box:
             left, top, right, bottom = (side / photo.scale for side in region.box.corners)
-            regions.append(TrueRegion((left, top, right, bottom), caption))
+            # An object's bare name marks its box as one that `synth forgeries` can cut out.
+            captions = shorten(region.caption), region.label and with_article(region.label)
+            regions += [TrueRegion((left, top, right, bottom), caption) for caption in captions if caption]
     return NewImage(photo.pixels, regions, [file.name])
 
 
