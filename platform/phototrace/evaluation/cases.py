@@ -51,7 +51,7 @@ def read_cases(folder: Path) -> list[TrueCase]:
         cases = [_or_failed(probe.id, folder, partial(_nist_case, folder, probe)) for probe in dataset.probes()]
     else:
         places = [folder] if (folder / TRUTH).is_file() else sorted(filter(_looks_like_case, folder.iterdir()))
-        cases = [_or_failed(_printable(place), place / IMAGES, partial(_folder_case, place)) for place in places]
+        cases = [_or_failed(path_text(place.name), place / IMAGES, partial(_folder_case, place)) for place in places]
     if not cases:
         raise InputError(f"{folder} holds neither cases (folders with {IMAGES} and {TRUTH}) nor NIST's tables")
     return list({case.name: case for case in cases}.values())
@@ -59,10 +59,6 @@ def read_cases(folder: Path) -> list[TrueCase]:
 
 def _looks_like_case(place: Path) -> bool:
     return not place.name.startswith(".") and ((place / TRUTH).is_file() or (place / IMAGES).is_dir())
-
-
-def _printable(place: Path) -> str:
-    return path_text(place.name)
 
 
 def _or_failed(name: str, folder: Path, read: Callable[[], TrueCase]) -> TrueCase:
@@ -80,7 +76,7 @@ def _folder_case(place: Path) -> TrueCase:
         raise InputError(f"{place / TRUTH} names {absent[0]}, which is not in {place / IMAGES}")
     edits = {(names[x.source], names[x.target]): tuple(filter(None, x.op.split("+"))) for x in document.links}
     truth = NamedGraph.from_links(edits, names)
-    return TrueCase(_printable(place), place / IMAGES, tuple(files), truth, edits, _most_derived(truth))
+    return TrueCase(path_text(place.name), place / IMAGES, tuple(files), truth, edits, _most_derived(truth))
 
 
 def _nist_case(root: Path, probe: Probe) -> TrueCase:

@@ -67,8 +67,9 @@ class PretrainedCaptioner:
             yield question, Region(box=_full_size(whole, photo), caption="", confidence=1)
         detections = detector.detect(pixels)
         for one in main_objects(namer, pixels, detections):
-            seen = {"confidence": one.confidence, "label": one.label, "misfit": namer.misfit(pixels, one, detections)}
-            yield about_an_object(one.label), Region(box=_full_size(one.box, photo), caption="", **seen)
+            box, misfit = _full_size(one.box, photo), namer.misfit(pixels, one, detections)
+            region = Region(box=box, caption="", confidence=one.confidence, label=one.label, misfit=misfit)
+            yield about_an_object(one.label), region
 
 
 def main_objects(namer: "Namer", pixels: Pixels, detections: Sequence["Detection"]) -> list["Detection"]:
