@@ -93,7 +93,8 @@ def test_surroundings_that_do_not_suggest_a_thing_count_against_it():
         [result] = check_captions([Described(file="a.jpg", regions=regions, captioner="any")], CheckOptions(**options))
         return result
 
-    assert judged(-2).score < judged(None).score == judged(4, rules_only=True).score < judged(4).score
+    assert judged(-2).score < judged(None).score < judged(4).score
+    assert judged(4, rules_only=True).score == judged(None, rules_only=True).score
     [finding] = judged(4).findings
     assert finding.explanation.endswith("the rest of the picture does not suggest a goose")
 
