@@ -73,8 +73,10 @@ def analyse(
 def _stored_by(job: int, files: Sequence[ImageFile]) -> Case | None:
     """An investigation's second search may have found other files."""
     with transaction() as session:
-        case = Case.of(row) if (row := queries.case_of_job(session, job)) else None
-    used = {one.file for one in case.graph.nodes} | {one.file for one in case.graph.skipped} if case else set()
+        if not (row := queries.case_of_job(session, job)):
+            return None
+        case = Case.of(row)
+    used = {one.file for one in case.graph.nodes} | {one.file for one in case.graph.skipped}
     return case if used == {file.name for file in files} else None
 
 

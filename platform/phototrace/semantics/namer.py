@@ -58,6 +58,10 @@ class Names:
         return float(np.polyval(self.to_log_odds, surprise))
 
 
+def can_misfit(name: str) -> bool:
+    return name != PERSON and has_a_place(name)
+
+
 class Namer:
     def __init__(self, eye: Eye, names: Names) -> None:
         self.eye, self.names = eye, names
@@ -69,6 +73,6 @@ class Namer:
 
     def misfit(self, pixels: Pixels, named: Detection, detections: Sequence[Detection]) -> float | None:
         """`detections` are the detector's own. None for what can be anywhere."""
-        if named.label == PERSON or not has_a_place(named.label):
+        if not can_misfit(named.label):
             return None
         return self.names.misfit(named.label, self.eye.around(pixels, named.box, detections))

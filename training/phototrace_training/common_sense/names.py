@@ -22,8 +22,7 @@ from phototrace.semantics.captioner import DEFAULT_DETECTOR, NAMER
 from phototrace.semantics.detector import Detector
 from phototrace.semantics.eye import Eye
 from phototrace.semantics.hub import model_folder, prepare_device
-from phototrace.semantics.kinds import has_a_place
-from phototrace.semantics.namer import NAMES_FILE, PERSON, Namer, Names
+from phototrace.semantics.namer import NAMES_FILE, Namer, Names, can_misfit
 from phototrace.semantics.patterns import names_of
 from phototrace.semantics.pretrained import PretrainedCaptioner, main_objects
 from phototrace.semantics.standardise import with_article
@@ -55,7 +54,7 @@ def sightings(photos: Path, namer: Namer, detector: Detector) -> Iterator[tuple[
         pixels = load_photo(file, PretrainedCaptioner.max_side).pixels
         detections = detector.detect(pixels)
         for one in main_objects(namer, pixels, detections):
-            if one.label != PERSON and has_a_place(one.label):
+            if can_misfit(one.label):
                 yield one.label, namer.eye.around(pixels, one.box, detections)
 
 
