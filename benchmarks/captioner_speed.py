@@ -7,8 +7,8 @@ import argparse
 import time
 from pathlib import Path
 
+from phototrace.captioning.captioner import Captioner, open_captioner
 from phototrace.images import ImageFile, find_images, load_photos
-from phototrace.semantics.captioner import Captioner, open_captioner
 
 
 def seconds_a_photo(captioner: Captioner, files: list[ImageFile]) -> float:

@@ -14,9 +14,9 @@ import torch
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModelForImageTextToText, AutoModelForObjectDetection, AutoProcessor
 
+from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, open_captioner
+from phototrace.captioning.questions import ABOUT_THE_SCENE
 from phototrace.images import Photo, find_images, load_photos
-from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, open_captioner
-from phototrace.semantics.questions import ABOUT_THE_SCENE
 
 
 def stock_captioner() -> Callable[[Photo], list[str]]:

@@ -11,8 +11,8 @@ import argparse
 import json
 from pathlib import Path
 
-from phototrace.genome.layout import Origin, TrueRegion
-from phototrace.genome.writing import NewImage, write_region_set
+from phototrace.captioning.genome.layout import Origin, TrueRegion
+from phototrace.captioning.genome.writing import NewImage, write_region_set
 from phototrace.images import ImageFile, load_photo
 from phototrace_training.densecap.regions import shorten
 

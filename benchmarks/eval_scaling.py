@@ -8,9 +8,9 @@ import os
 import time
 from pathlib import Path
 
-from phototrace_app.cluster import cluster
+from phototrace_app.compute.cluster import cluster
 from phototrace_app.database import database
-from phototrace_app.eval_graph import choose_methods, evaluate_graphs
+from phototrace_app.evaluating.eval_graph import choose_methods, evaluate_graphs
 
 
 def main() -> None:

@@ -13,10 +13,10 @@ from statistics import mean
 
 from phototrace import build_graph
 from phototrace.evaluation.cases import TrueCase, read_cases
-from phototrace.metrics.graphs import NamedGraph, overlap
+from phototrace.evaluation.graph_overlap import NamedGraph, overlap
 from phototrace.provenance.graph import ProvenanceGraph
+from phototrace_training.edits.catalogue import kinds_of
 from phototrace_training.histories.cases import make_cases
-from phototrace_training.histories.catalogue import kinds_of
 from phototrace_training.histories.stories import STORIES
 
 

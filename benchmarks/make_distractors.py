@@ -15,8 +15,8 @@ from PIL import Image, ImageDraw, ImageFont
 from phototrace.images import find_images, load_photos
 from phototrace.images.encode import to_jpeg
 from phototrace.parallel import map_threads
-from phototrace_training.histories import overlays
-from phototrace_training.histories.chance import Chance
+from phototrace_training.edits import overlays
+from phototrace_training.edits.chance import Chance
 
 SIZES = [(640, 480), (640, 427), (480, 640), (500, 375)]
 SLOGANS = ["BREAKING", "BREAKING NEWS", "LIVE", "SHARE THIS", "WAIT FOR IT", "daily news"]

@@ -19,13 +19,13 @@ from pathlib import Path
 import psutil
 from sqlalchemy import text
 
-from phototrace.semantics.rule_files import read_entries
-from phototrace.semantics.standardise import tag_words
+from phototrace.commonsense.rule_files import read_entries
+from phototrace.commonsense.standardise import tag_words
 from phototrace.tables import read_table
-from phototrace_app import rules
+from phototrace_app.checking import rules
+from phototrace_app.checking.rule_building import build_rules
+from phototrace_app.checking.rule_sets import reading
 from phototrace_app.database import transaction
-from phototrace_app.rule_building import build_rules
-from phototrace_app.rule_sets import reading
 
 REGIONS_AN_IMAGE = 50
 BATCH = 2000

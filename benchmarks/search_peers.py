@@ -17,8 +17,8 @@ from PIL import Image
 from phototrace.evaluation.search import DEPTHS, MAIN_DEPTH, SearchFigures, Trial
 from phototrace.images import find_images
 from phototrace.outputs import write_output
-from phototrace_app.eval_search import evaluate_search, hidden_cases
-from phototrace_app.indexing import drop_collection, index
+from phototrace_app.archive.indexing import drop_collection, index
+from phototrace_app.evaluating.eval_search import evaluate_search, hidden_cases
 
 BATCH = 16
 SAVE_EVERY = 8 * BATCH

@@ -21,12 +21,12 @@ from sqlalchemy import select, text
 from phototrace.evaluation.cases import read_cases
 from phototrace.evaluation.search import MAIN_DEPTH, SearchFigures, Trial
 from phototrace.images import load_photo
-from phototrace.search.codes import CODE_BITS, postings
-from phototrace.search.entries import Entry
-from phototrace.search.relatives import find_relatives
-from phototrace.search.sketch import LOAD_SIDE, POINT, QUERY, VECTOR_LENGTH, Sketch
+from phototrace.retrieval.codes import CODE_BITS, postings
+from phototrace.retrieval.entries import Entry
+from phototrace.retrieval.relatives import find_relatives
+from phototrace.retrieval.sketch import LOAD_SIDE, POINT, QUERY, VECTOR_LENGTH, Sketch
+from phototrace_app.archive.search_model import current_model
 from phototrace_app.database import transaction
-from phototrace_app.search_model import current_model
 from phototrace_db.collection_index import BREADTH, NEAREST, PostgresIndex
 from phototrace_db.collection_tables import FileRow, ImageRow
 from phototrace_db.collections import find_collection

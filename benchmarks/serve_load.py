@@ -25,10 +25,10 @@ from statistics import mean
 
 from load_tools import Server, Timing, after, keep_busy, percentiles, rate, serving, statuses, timed, unseen, wait_for
 
+from phototrace.captioning.captioner import open_captioner
 from phototrace.evaluation.cases import read_cases
 from phototrace.images import ImageFile
 from phototrace.parallel import thread_count
-from phototrace.semantics.captioner import open_captioner
 from phototrace_serving.deployments import CAPTION_BATCH
 from phototrace_serving.replica import thread_environment
 
@@ -54,11 +54,11 @@ def in_library(endpoint: str, files: Files) -> int:
 
         build_graph(files)
     elif endpoint == "search":
-        from phototrace_app.search import search
+        from phototrace_app.archive.search import search
 
         list(search(files))
     else:
-        from phototrace_app.checks import check_images
+        from phototrace_app.checking.checks import check_images
 
         list(check_images(files, captioner=captioner()))
     return 200

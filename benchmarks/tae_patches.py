@@ -11,9 +11,9 @@ from unittest.mock import patch
 
 from phototrace.evaluation.cases import read_cases
 from phototrace.evaluation.measure import Method, measure
-from phototrace.metrics.summary import NON_NEGATIVE, summarise
+from phototrace.evaluation.summary import NON_NEGATIVE, summarise
 from phototrace.models.embedder import load_embedder
-from phototrace.provenance.methods import tae
+from phototrace.provenance.baselines import tae
 
 
 def main() -> None:

@@ -2,9 +2,9 @@
 
 from itertools import islice
 
+from phototrace.captioning.captioner import Region
+from phototrace.commonsense.starter import FILES
 from phototrace.images import Box
-from phototrace.semantics.captioner import Region
-from phototrace.semantics.starter import FILES
 from phototrace_app.database import transaction
 from phototrace_db import rule_changes
 from phototrace_db.rule_sets import SourceRow, lock_set

@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import psutil
 
-from phototrace_app.cluster import cluster
-from phototrace_app.ray_node import PrivateNode
+from phototrace_app.compute.cluster import cluster
+from phototrace_app.compute.ray_node import PrivateNode
 
 
 class LoopbackCluster:

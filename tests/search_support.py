@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
 
-from phototrace_app.search import search
+from phototrace_app.archive.search import search
 from support import sample
 
 HELMET = (270, 330, 500, 510)

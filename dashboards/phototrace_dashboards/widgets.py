@@ -68,7 +68,7 @@ def download(label: str, file_name: str, content: Callable[[], str | bytes], loo
     st.download_button(label, content, file_name, key=key, on_click="ignore", type=look, icon=":material/download:")
 
 
-def choose(label: str, items: Mapping[Any, T], describe: Callable[[T], str], key: str, index: int = 0) -> T:
+def choose[T](label: str, items: Mapping[Any, T], describe: Callable[[T], str], key: str, index: int = 0) -> T:
     """One of the items, remembered by its key in `items`. The descriptions must differ."""
     return items[st.selectbox(label, list(items), index, lambda name: describe(items[name]), key=key)]
 
@@ -88,7 +88,7 @@ def _to_address(name: str) -> None:
     st.query_params[name] = str(st.session_state[name])
 
 
-def switch(label: str, options: Mapping[T, str], key: str, **look: Any) -> T:
+def switch[T](label: str, options: Mapping[T, str], key: str, **look: Any) -> T:
     """The first option is the default. The words are Markdown, so they must be the page's own."""
     first = next(iter(options))
     names = {words: option for option, words in options.items()}
@@ -103,7 +103,7 @@ def tabs(key: str, sections: Sections) -> None:
                 draw()
 
 
-def in_pages(items: Sequence[T], size: int, key: str) -> Iterator[T]:
+def in_pages[T](items: Sequence[T], size: int, key: str) -> Iterator[T]:
     pages = -(-len(items) // size)
     page = st.pagination(pages, key=f"{key} {pages}") if pages > 1 else 1
     return iter(items[(page - 1) * size : page * size])

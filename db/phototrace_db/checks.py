@@ -7,8 +7,8 @@ from sqlalchemy import LargeBinary, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
+from phototrace.commonsense.results import Check, CheckSummary, Described
 from phototrace.errors import NotFoundError
-from phototrace.semantics.results import Check, CheckSummary, Described
 from phototrace_db.base import Base, CreatedAt
 
 

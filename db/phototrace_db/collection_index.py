@@ -7,9 +7,9 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from sqlalchemy import Engine, delete, select, text
 from sqlalchemy.orm import Session
 
-from phototrace.search.codes import CODE_BITS, Probes, postings
-from phototrace.search.model import SearchModel
-from phototrace.search.sketch import POINT, Packed
+from phototrace.retrieval.codes import CODE_BITS, Probes, postings
+from phototrace.retrieval.projection import SearchModel
+from phototrace.retrieval.sketch import POINT, Packed
 from phototrace_db.collection_tables import CollectionRow, ImageRow, PostingRow
 
 MAX_COLLECTIONS = 2 ** (63 - CODE_BITS) - 1

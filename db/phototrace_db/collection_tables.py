@@ -6,7 +6,7 @@ from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import BigInteger, ForeignKey, Index, UniqueConstraint, text
 from sqlalchemy.orm import Mapped, mapped_column
 
-from phototrace.search.sketch import VECTOR_LENGTH
+from phototrace.retrieval.sketch import VECTOR_LENGTH
 from phototrace_db.base import Base, CreatedAt
 
 

@@ -10,9 +10,9 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from phototrace.errors import LimitError, NotFoundError, UnavailableError
-from phototrace.search.entries import Described, Entry
-from phototrace.search.model import SearchModel
-from phototrace.search.results import Collection
+from phototrace.retrieval.entries import Described, Entry
+from phototrace.retrieval.projection import SearchModel
+from phototrace.retrieval.results import Collection
 from phototrace_db import collection_index
 from phototrace_db.collection_tables import CollectionRow, FileRow, ImageRow
 

@@ -57,7 +57,7 @@ class Database:
 def _engine(url: str) -> Engine:
     try:
         address = make_url(url)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         address = None
     if address is None or address.get_backend_name() not in ("postgresql", "postgres"):
         raise UnavailableError("the database address must look like postgresql://user:password@host/database")

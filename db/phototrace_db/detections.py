@@ -7,7 +7,7 @@ from sqlalchemy import ForeignKey, func, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from phototrace.errors import NotFoundError
-from phototrace.semantics.detection import Detection, LabelledImage, ScoredImage, Variant
+from phototrace.evaluation.detection import Detection, LabelledImage, ScoredImage, Variant
 from phototrace_db.base import Base, CreatedAt
 
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from phototrace.errors import NotFoundError
 from phototrace.evaluation.results import SCORES, CaseDetail, CaseFigures, EditErrors, Evaluation
-from phototrace.metrics.summary import NON_NEGATIVE, SCORE, Summary
+from phototrace.evaluation.summary import NON_NEGATIVE, SCORE, Summary
 from phototrace_db.base import Base, CreatedAt
 
 UNLABELLED = "unlabelled"

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import delete, select, text
 from sqlalchemy.orm import Session
 
-from phototrace.semantics.rules import Entry, Kind
+from phototrace.commonsense.rules import Entry, Kind
 from phototrace_db.rule_sets import RuleRow, SetRow, SourceRow, next_version
 
 BY_HAND = "added by hand"

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import func, literal, select, text
 from sqlalchemy.orm import Session
 
-from phototrace.semantics.rules import Entry, Kind, Match, Origin, Rule
+from phototrace.commonsense.rules import Entry, Kind, Match, Origin, Rule
 from phototrace_db.rule_sets import PairRow, RuleRow, SourceRow
 
 # OFFSET 0 holds the planner to one index probe a text, so the time does not grow with the set.

@@ -18,8 +18,8 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from phototrace.semantics.results import Described
-from phototrace.semantics.rules import RuleSet, Source
+from phototrace.commonsense.results import Described
+from phototrace.commonsense.rules import RuleSet, Source
 from phototrace_db.base import Base, CreatedAt
 
 # Compared byte by byte, which is quick, the same on every server, and lets the index find a prefix.

@@ -19,7 +19,9 @@ def thread_count() -> int:
     return max(1, int(asked)) if asked.isdigit() else min(os.cpu_count() or 1, MAX_THREADS)
 
 
-def map_threads(work: Callable[[T], R], items: Sequence[T], stage: str = "", progress: Progress = silent) -> list[R]:
+def map_threads[T, R](
+    work: Callable[[T], R], items: Sequence[T], stage: str = "", progress: Progress = silent
+) -> list[R]:
     pool = ThreadPoolExecutor(thread_count())
     try:
         return list(tracked(pool.map(work, items), stage, len(items), progress))

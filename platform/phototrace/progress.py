@@ -13,7 +13,7 @@ def silent(stage: str, done: int, total: int) -> None:
     """The progress callback that shows nothing."""
 
 
-def tracked(items: Iterable[T], stage: str, total: int, progress: Progress) -> Iterator[T]:
+def tracked[T](items: Iterable[T], stage: str, total: int, progress: Progress) -> Iterator[T]:
     progress(stage, 0, total)
     for done, item in enumerate(items, 1):
         yield item

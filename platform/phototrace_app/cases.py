@@ -33,7 +33,7 @@ class Case(BaseModel, frozen=True):
     decisions: tuple[Decision, ...]
 
     @classmethod
-    def of(cls, row: CaseRow) -> "Case":
+    def of(cls, row: CaseRow) -> Case:
         return cls(**{name: getattr(row, name) for name in cls.model_fields})
 
     def to_dict(self) -> dict[str, Any]:

@@ -49,7 +49,7 @@ def _database() -> str:
 
 def _models() -> str:
     from phototrace.models.embedder import load_embedder
-    from phototrace.provenance.auto.scorer import load_scorer
+    from phototrace.provenance.scorer import load_scorer
 
     return f"{load_embedder().id} and {load_scorer().id}"
 
@@ -58,9 +58,9 @@ def _pretrained() -> str:
     """Only looks: a download of over a gigabyte is for the user to start."""
     from huggingface_hub import try_to_load_from_cache
 
-    from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
-    from phototrace.semantics.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
-    from phototrace.semantics.similarity import word_model
+    from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
+    from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
+    from phototrace.commonsense.similarity import word_model
 
     models = DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model(), LANGUAGE_MODEL, ENTAILMENT_MODEL
     names = (name for name in models if not Path(name).is_dir())
@@ -78,7 +78,7 @@ def _torch() -> str:
 
 
 def _ray() -> str:
-    from phototrace_app.cluster import capacity, cluster
+    from phototrace_app.compute.cluster import capacity, cluster
 
     with cluster():
         return f"{settings.ray_address() or 'private'}, {capacity()} CPUs and {capacity(0, 1)} GPUs"

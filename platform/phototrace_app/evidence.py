@@ -1,7 +1,7 @@
 """Pictures from what the database holds, so that they outlast the folders that they came from."""
 
 from phototrace.images import ImageFile, Photo, load_photo
-from phototrace_app.checks import stored_pictures
+from phototrace_app.checking.checks import stored_pictures
 from phototrace_app.database import transaction
 from phototrace_db.cases import file_content
 

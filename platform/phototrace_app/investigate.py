@@ -6,17 +6,17 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import PurePath
 
+from phototrace.captioning.captioner import Captioner
+from phototrace.commonsense.results import Check, CheckOptions
 from phototrace.errors import InputError, UnavailableError
 from phototrace.images import ImageFile, find_images
+from phototrace.investigation.attribution import attribute, worth_checking
+from phototrace.investigation.results import Investigation
 from phototrace.progress import Progress, silent
-from phototrace.search.attribution import attribute, worth_checking
-from phototrace.search.investigation import Investigation
-from phototrace.search.results import DEFAULT_TOP
-from phototrace.semantics.captioner import Captioner
-from phototrace.semantics.results import Check, CheckOptions
+from phototrace.retrieval.results import DEFAULT_TOP
+from phototrace_app.archive.indexing import DEFAULT_COLLECTION
+from phototrace_app.archive.search import matched_files, search
 from phototrace_app.cases import analyse
-from phototrace_app.indexing import DEFAULT_COLLECTION
-from phototrace_app.search import matched_files, search
 
 MOST_CHECKED = 12
 
@@ -72,7 +72,7 @@ def _check(
     case: Investigation, captioner: Captioner | None, options: CheckOptions, most: int, progress: Progress
 ) -> Investigation:
     """Captions cost seconds each, so only the suspect and the images around local changes are checked."""
-    from phototrace_app.checks import check_images
+    from phototrace_app.checking.checks import check_images
 
     files, graph = {file.name: file for file in case.files}, case.graph
     names = [node.file for node in graph.nodes] if graph else list(files)

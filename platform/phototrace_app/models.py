@@ -93,7 +93,7 @@ def _unpacked(model: str) -> Path:
             folder,
             tuple(sorted((file.name, file.stat().st_mtime_ns, file.stat().st_size) for file in folder.iterdir())),
         )
-    except (UnavailableError, OSError):
+    except UnavailableError, OSError:
         export_model(model, folder)
     return folder
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from phototrace import example_photos
+from phototrace.commonsense.results import Check
 from phototrace.errors import PhototraceError, UnavailableError
 from phototrace.progress import Progress
-from phototrace.semantics.results import Check
-from phototrace_app import checks, eval_detect, eval_graph
-from phototrace_app.cluster import cluster
+from phototrace_app.checking import checks
+from phototrace_app.compute.cluster import cluster
+from phototrace_app.evaluating import eval_detect, eval_graph
 from phototrace_cli.output import console, plain, progress_bars, warn
 from phototrace_training.histories.cases import make_cases
 from phototrace_training.job import Job

@@ -33,7 +33,7 @@ def warn(message: str) -> None:
     errors.print(plain(message), style="yellow")
 
 
-def warn_skipped(skipped: "Skipped") -> None:
+def warn_skipped(skipped: Skipped) -> None:
     warn(f"skipped {skipped.file}: {skipped.reason}")
 
 

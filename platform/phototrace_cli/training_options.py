@@ -20,7 +20,7 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML or JSO
 Steps = Annotated[int | None, typer.Option(min=1, help="Training steps. Default: the preset's.")]
 
 
-def print_run(run: "Run", as_json: bool) -> None:
+def print_run(run: Run, as_json: bool) -> None:
     if as_json:
         print_json(run.model_dump(mode="json"))
         return

@@ -35,9 +35,9 @@ def bind_services(
     return {
         "embedding": _deployment(Embedding, "embedding", config.embedding, 2 * EMBEDDING_BATCH).bind(store),
         "graph": workflows("graph", "phototrace_app.cases", at_once=1, ongoing=2),
-        "search": workflows("search", "phototrace_app.search", at_once=1, ongoing=3),
+        "search": workflows("search", "phototrace_app.archive.search", at_once=1, ongoing=3),
         # Its requests mostly wait for the captioner, whose batches they must fill.
-        "detection": workflows("detection", "phototrace_app.checks", 2 * CAPTION_BATCH, 4 * CAPTION_BATCH),
+        "detection": workflows("detection", "phototrace_app.checking.checks", 2 * CAPTION_BATCH, 4 * CAPTION_BATCH),
     }
 
 

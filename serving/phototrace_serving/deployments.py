@@ -11,11 +11,11 @@ from pydantic_core import to_json
 from ray import serve
 from ray.serve.handle import DeploymentHandle
 
+from phototrace.captioning.captioner import Region, open_captioner
 from phototrace.images import ImageFile, Photo, Skipped
 from phototrace.models.embedder import load_embedder
 from phototrace.parallel import thread_count
 from phototrace.progress import Progress, silent
-from phototrace.semantics.captioner import Region, open_captioner
 from phototrace_app.models import default_model
 from phototrace_serving.embedding import embed_images
 from phototrace_serving.job_run import run_job

@@ -9,8 +9,8 @@ from pydantic_core import to_json
 
 from phototrace.images import ImageFile, Photo, Skipped, try_load_photo
 from phototrace.models.embedder import Embedder, Vectors
+from phototrace.provenance.baselines.frames import Frames, frame_patches, keypoint_frames
 from phototrace.provenance.build import PATCH_METHOD_SIDE
-from phototrace.provenance.frames import Frames, frame_patches, keypoint_frames
 
 STEPS = 10_000
 NUMERALS = np.array([f"{step / STEPS:7.4f}," for step in range(-STEPS, STEPS + 1)], "S8")

@@ -17,7 +17,7 @@ import uvicorn
 
 from phototrace.errors import InputError, UnavailableError
 from phototrace_app import settings
-from phototrace_app.cluster import capacity, cluster, require
+from phototrace_app.compute.cluster import capacity, cluster, require
 from phototrace_app.database import database
 from phototrace_app.listening import bound, is_loopback
 from phototrace_serving.config import MAX_DEFAULT_REPLICAS, ServeConfig, serve_config
@@ -65,7 +65,7 @@ def _stop_on_sigterm() -> None:
 
 
 @contextmanager
-def _services(changes: dict[str, Any]) -> Iterator["Services"]:
+def _services(changes: dict[str, Any]) -> Iterator[Services]:
     from ray import serve
 
     from phototrace_serving.application import bind_captioner, bind_services

@@ -6,14 +6,14 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
+from phototrace.captioning.captioner import Captioner
+from phototrace.commonsense.results import CheckOptions, Described, result_line
+from phototrace.commonsense.rules import DEFAULT_SET
 from phototrace.images import ImageFile, Skipped, load_photos
 from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.progress import Progress
-from phototrace.provenance.methods.tae import PATCHES
-from phototrace.search.results import DEFAULT_TOP, MAX_TOP
-from phototrace.semantics.captioner import Captioner
-from phototrace.semantics.results import CheckOptions, Described, result_line
-from phototrace.semantics.rules import DEFAULT_SET
+from phototrace.provenance.baselines.tae import PATCHES
+from phototrace.retrieval.results import DEFAULT_TOP, MAX_TOP
 from phototrace_serving.config import ServiceName
 from phototrace_serving.uploads import refuse_unreadable
 
@@ -87,7 +87,7 @@ class IndexTask(CollectionTask, frozen=True):
     kind = "index"
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
-        from phototrace_app.indexing import index
+        from phototrace_app.archive.indexing import index
 
         self.try_decoding(files)
         return index(files, self.collection, workers=0, progress=context.progress)
@@ -99,7 +99,7 @@ class SearchTask(CollectionTask, frozen=True):
     top: int = Field(default=DEFAULT_TOP, ge=1, le=MAX_TOP, description="The most matches to give for each image.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
-        from phototrace_app.search import search
+        from phototrace_app.archive.search import search
 
         results = list(search(files, self.collection, self.top, context.progress))
         self.refuse(
@@ -121,7 +121,7 @@ class CheckTask(Task, Judging, frozen=True):
     service = "detection"
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
-        from phototrace_app.checks import check_images
+        from phototrace_app.checking.checks import check_images
 
         self.try_decoding(files)
         return list(map(result_line, check_images(files, self.check_options, context.captioner, context.progress)))
@@ -134,7 +134,7 @@ class CaptionsTask(Task, Judging, frozen=True):
     images: list[Described]
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
-        from phototrace_app.checks import check_captions
+        from phototrace_app.checking.checks import check_captions
 
         return list(map(result_line, check_captions(self.images, self.check_options)))
 

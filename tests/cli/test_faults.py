@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from case_support import write_case
-from phototrace.provenance.auto.scorer import SHIPPED
+from phototrace.provenance.scorer import SHIPPED
 
 FULL_DISK = """
 set -e

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from phototrace.errors import UnavailableError
-from phototrace_app.cluster import cluster
+from phototrace_app.compute.cluster import cluster
 from ray_support import family, open_beyond_loopback, recording_proxy, survivors
 
 DRIVER = """
 import os, sys
 import ray
-from phototrace_app.cluster import cluster
-from phototrace_app.spread import spread
+from phototrace_app.compute.cluster import cluster
+from phototrace_app.compute.spread import spread
 
 def work(_):
     print("a worker's chatter")

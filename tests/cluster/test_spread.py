@@ -5,8 +5,8 @@ import pytest
 import ray
 
 from phototrace.errors import InputError
-from phototrace_app.cluster import capacity, require
-from phototrace_app.spread import spread
+from phototrace_app.compute.cluster import capacity, require
+from phototrace_app.compute.spread import spread
 from ray_support import family, loopback_cluster, open_beyond_loopback
 
 

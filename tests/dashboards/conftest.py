@@ -24,7 +24,7 @@ def dashboard(tmp_path_factory):
 
 def download_models():
     """A first check fetches the word model, which is the one request that the dashboard may rightly cause."""
-    from phototrace.semantics.similarity import embed_words
+    from phototrace.commonsense.similarity import embed_words
 
     embed_words(["cat"])
 

@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 
 from check_support import FakeCaptioner, tiny_rules
 from dashboard_support import AWKWARD
+from phototrace.captioning.captioner import open_captioner
 from phototrace.images import ImageFile
-from phototrace.semantics.captioner import open_captioner
-from phototrace_app import checks, rules
-from phototrace_app.captioning import describe_all
+from phototrace_app.checking import checks, rules
+from phototrace_app.checking.captioning import describe_all
 from support import encoded, sample
 
 

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phototrace.evaluation.comparison import difference
+from phototrace.evaluation.detection import ScoredImage, auc
 from phototrace.evaluation.results import CaseDetail, JudgedLink, JudgedNode
+from phototrace.evaluation.thresholds import cut_at, own_threshold, roc_curve
 from phototrace.reports.judged_drawing import COLOURS, judged_svg
-from phototrace.semantics.detection import ScoredImage, auc
-from phototrace.semantics.thresholds import cut_at, own_threshold, roc_curve
 
 SCORES = st.lists(st.integers(0, 128).map(lambda rank: rank / 128), min_size=1, max_size=20)
 VERDICTS = st.sampled_from(["right", "reversed", "missed", "false"])

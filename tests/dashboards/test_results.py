@@ -4,16 +4,17 @@ from playwright.sync_api import expect
 from case_support import write_case
 from check_support import FakeCaptioner, tiny_rules
 from dashboard_support import AWKWARD
+from phototrace.commonsense.results import CheckOptions
 from phototrace.evaluation.cases import read_cases
 from phototrace.evaluation.measure import Method, measure
 from phototrace.images import ImageFile
 from phototrace.models.folder import WEIGHTS, write_model
 from phototrace.reports.judged_drawing import COLOURS
-from phototrace.semantics.results import CheckOptions
-from phototrace_app import models, rules
-from phototrace_app.captioning import describe_all
+from phototrace_app import models
+from phototrace_app.checking import rules
+from phototrace_app.checking.captioning import describe_all
 from phototrace_app.database import transaction
-from phototrace_app.eval_detect import evaluate_described
+from phototrace_app.evaluating.eval_detect import evaluate_described
 from phototrace_app.runs import recorded_run
 from phototrace_db import graph_evaluations, runs
 from support import encoded, sample

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phototrace.genome.layout import TrueRegion
-from phototrace.metrics.dense_captions import Found, Tally, average_precision, merge_regions, meteor, overlaps
+from phototrace.captioning.genome.layout import TrueRegion
+from phototrace.evaluation.dense_captions import Found, Tally, average_precision, merge_regions, meteor, overlaps
 
 DOG, CAT = TrueRegion((0, 0, 10, 10), "brown dog"), TrueRegion((50, 50, 60, 60), "grey cat")
 boxes = st.tuples(*[st.integers(0, 20)] * 2, *[st.integers(1, 20)] * 2).map(

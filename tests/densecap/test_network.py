@@ -7,17 +7,17 @@ import safetensors.torch
 import torch
 
 from densecap_support import SCENES, write_set
+from phototrace.captioning.captioner import open_captioner
+from phototrace.captioning.densecap.architecture import PAPER, SMALL
+from phototrace.captioning.densecap.network import DenseCap
+from phototrace.captioning.densecap.vocabulary import END, UNKNOWN, Vocabulary
+from phototrace.captioning.densecap.weights import load_network, save_network, start_network
+from phototrace.captioning.genome.reading import RegionSet
 from phototrace.errors import UnavailableError
-from phototrace.genome.reading import RegionSet
+from phototrace.evaluation.dense_captions import overlaps
 from phototrace.images import ImageFile, load_photo
-from phototrace.metrics.dense_captions import overlaps
-from phototrace.models.densecap.architecture import PAPER, SMALL
-from phototrace.models.densecap.network import DenseCap
-from phototrace.models.densecap.vocabulary import END, UNKNOWN, Vocabulary
-from phototrace.models.densecap.weights import load_network, save_network, start_network
 from phototrace.progress import silent
-from phototrace.semantics.captioner import open_captioner
-from phototrace_app.eval_densecap import evaluate_captioner
+from phototrace_app.evaluating.eval_densecap import evaluate_captioner
 from phototrace_training.densecap.batches import Batches, mirrored
 from phototrace_training.densecap.config import PRESETS, DenseCapConfig
 from phototrace_training.densecap.index import build_index

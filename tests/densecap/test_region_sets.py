@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from densecap_support import region, write_set
+from phototrace.captioning.genome.captions import words_of
+from phototrace.captioning.genome.layout import Origin, TrueRegion
+from phototrace.captioning.genome.reading import RegionSet
+from phototrace.captioning.genome.records import read_records, read_split
+from phototrace.captioning.genome.writing import NewImage, write_region_set
 from phototrace.errors import InputError
-from phototrace.genome.captions import words_of
-from phototrace.genome.layout import Origin, TrueRegion
-from phototrace.genome.reading import RegionSet
-from phototrace.genome.records import read_records, read_split
-from phototrace.genome.writing import NewImage, write_region_set
 from support import sample
 
 WHOLE = region((0, 0, 50, 50), "a thing")

@@ -6,12 +6,12 @@ from PIL import Image
 
 from check_support import FakeCaptioner
 from densecap_support import write_set
+from phototrace.captioning.genome.layout import read_sources
+from phototrace.captioning.genome.reading import RegionSet
+from phototrace.commonsense.entries import normal_entry
 from phototrace.errors import InputError
-from phototrace.genome.layout import read_sources
-from phototrace.genome.reading import RegionSet
 from phototrace.images import find_images
-from phototrace.semantics.entries import normal_entry
-from phototrace_app.rule_building import store_entries
+from phototrace_app.checking.rule_building import store_entries
 from phototrace_training.densecap.forgeries import make_forgeries
 from phototrace_training.densecap.misfits import Catalogue
 from phototrace_training.densecap.regions import label_photos, shorten

@@ -4,12 +4,12 @@ from collections import Counter
 import pytest
 
 from densecap_support import write_set
+from phototrace.captioning.densecap.weights import load_network
+from phototrace.captioning.genome.reading import RegionSet
 from phototrace.errors import InputError
-from phototrace.genome.reading import RegionSet
-from phototrace.models.densecap.weights import load_network
 from phototrace.models.folder import read_card
 from phototrace.progress import silent
-from phototrace_app.rules import look_up
+from phototrace_app.checking.rules import look_up
 from phototrace_app.runs import get_curve
 from phototrace_training.densecap.config import DenseCapConfig
 from phototrace_training.densecap.index import build_index

@@ -6,10 +6,10 @@ import pytest
 
 from case_support import PHOTOS, chain_of_edits, write_case, write_nist
 from phototrace.errors import InputError
-from phototrace.nist.dataset import Dataset
-from phototrace.nist.scores import score_graphs
-from phototrace.nist.submission import read_trials
-from phototrace_app.eval_graph import EndToEnd, case_figures, choose_methods, evaluate_graphs
+from phototrace.evaluation.nist.dataset import Dataset
+from phototrace.evaluation.nist.scores import score_graphs
+from phototrace.evaluation.nist.submission import read_trials
+from phototrace_app.evaluating.eval_graph import EndToEnd, case_figures, choose_methods, evaluate_graphs
 from phototrace_db import graph_evaluations as stored
 from ray_support import loopback_cluster
 from support import write_samples

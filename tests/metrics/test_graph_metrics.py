@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from phototrace.metrics.graphs import NamedGraph, overlap
-from phototrace.metrics.summary import summarise
+from phototrace.evaluation.graph_overlap import NamedGraph, overlap
+from phototrace.evaluation.summary import summarise
 
 names = st.sampled_from("abcdef")
 graphs = st.builds(NamedGraph.from_links, st.sets(st.tuples(names, names), max_size=10), st.sets(names))

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from case_support import write_nist, write_table
 from phototrace.errors import InputError
-from phototrace.nist.dataset import Dataset
-from phototrace.nist.reference import reference_links
-from phototrace.nist.scores import score_filtering, score_graphs
-from phototrace.nist.submission import read_trials, write_submission
+from phototrace.evaluation.nist.dataset import Dataset
+from phototrace.evaluation.nist.reference import reference_links
+from phototrace.evaluation.nist.scores import score_filtering, score_graphs
+from phototrace.evaluation.nist.submission import read_trials, write_submission
 
 
 def probes(root, links, world, probe, **more):

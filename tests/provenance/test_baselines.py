@@ -4,7 +4,7 @@ from PIL import Image, ImageFilter
 
 from phototrace import build_graph
 from phototrace.errors import InputError, UnavailableError
-from phototrace.metrics.graphs import NamedGraph, overlap
+from phototrace.evaluation.graph_overlap import NamedGraph, overlap
 from phototrace.provenance.descriptors import measuring_descriptors
 from support import sample
 

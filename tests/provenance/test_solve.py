@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phototrace.images import Box
-from phototrace.provenance.auto.solve import solve
-from phototrace.provenance.auto.trees import link_probabilities
 from phototrace.provenance.evidence import Candidate, Decision, Evidence
 from phototrace.provenance.links import Link
+from phototrace.provenance.solve import solve
+from phototrace.provenance.trees import link_probabilities
 
 IDENTITY = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 PIECE = Box(x=10, y=10, width=40, height=40)

@@ -6,8 +6,8 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from phototrace import build_graph
 from phototrace.models.embedder import load_embedder
-from phototrace.provenance.frames import frame_patches, keypoint_frames
-from phototrace.provenance.patch_graph import mutual_best, patch_distance
+from phototrace.provenance.baselines.frames import frame_patches, keypoint_frames
+from phototrace.provenance.baselines.patch_graph import mutual_best, patch_distance
 from support import sample
 
 EDITS = (

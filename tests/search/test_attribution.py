@@ -1,9 +1,9 @@
 import pytest
 
+from phototrace.commonsense.results import Check, CheckOptions, Finding
 from phototrace.images import Box
+from phototrace.investigation.attribution import attribute, worth_checking
 from phototrace.provenance.graph import Link, Node, ProvenanceGraph
-from phototrace.search.attribution import attribute, worth_checking
-from phototrace.semantics.results import Check, CheckOptions, Finding
 
 PASTE, ELSEWHERE, WHOLE = (Box.from_corners(*box) for box in ((10, 10, 40, 40), (60, 60, 90, 90), (0, 0, 100, 100)))
 HOST, DONOR, FORGED, SUSPECT, BYSTANDER = range(5)

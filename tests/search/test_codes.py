@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from phototrace.errors import UnavailableError
-from phototrace.search.codes import CODE_BITS, Guesses, postings, prefix_bits, read_poses
-from phototrace.search.model import AXES, SHIPPED, load_model
-from phototrace.search.sketch import POINT, VIEW_BYTES, Sketch, levels_of
+from phototrace.retrieval.codes import CODE_BITS, Guesses, postings, prefix_bits, read_poses
+from phototrace.retrieval.projection import AXES, SHIPPED, load_model
+from phototrace.retrieval.sketch import POINT, VIEW_BYTES, Sketch, levels_of
 from support import sample
 
 MODEL = load_model()

@@ -5,14 +5,14 @@ import pytest
 
 from case_support import chain_of_edits, write_case, write_nist
 from phototrace.evaluation.cases import TrueCase
+from phototrace.evaluation.graph_overlap import NamedGraph
+from phototrace.evaluation.nist.dataset import Dataset
+from phototrace.evaluation.nist.scores import score_filtering
+from phototrace.evaluation.nist.submission import read_trials
 from phototrace.evaluation.search import SearchFigures, Trial
 from phototrace.images import ImageFile
-from phototrace.metrics.graphs import NamedGraph
-from phototrace.nist.dataset import Dataset
-from phototrace.nist.scores import score_filtering
-from phototrace.nist.submission import read_trials
-from phototrace_app.eval_search import evaluate_search, hidden_cases, retrieved_files
-from phototrace_app.indexing import list_collections
+from phototrace_app.archive.indexing import list_collections
+from phototrace_app.evaluating.eval_search import evaluate_search, hidden_cases, retrieved_files
 from search_support import small_photos
 
 pytestmark = pytest.mark.usefixtures("db")

@@ -14,13 +14,13 @@ from sqlalchemy import text
 
 from phototrace.errors import InputError, NotFoundError, UnavailableError
 from phototrace.images import ImageFile
-from phototrace.search.codes import POSTED
-from phototrace.search.model import load_model
-from phototrace.search.sketch import POINT
-from phototrace_app import indexing
-from phototrace_app.indexing import drop_collection, index, list_collections, remove
-from phototrace_app.search import matched_files, search
-from phototrace_app.search_model import own_model_file
+from phototrace.retrieval.codes import POSTED
+from phototrace.retrieval.projection import load_model
+from phototrace.retrieval.sketch import POINT
+from phototrace_app.archive import indexing
+from phototrace_app.archive.indexing import drop_collection, index, list_collections, remove
+from phototrace_app.archive.search import matched_files, search
+from phototrace_app.archive.search_model import own_model_file
 from search_support import matches_of, small_photos
 from support import sample
 
@@ -160,7 +160,8 @@ def test_a_changed_model_is_refused_until_the_collection_is_rebuilt(photos, tmp_
 def test_a_killed_run_leaves_whole_batches_and_the_next_resumes(tmp_path, db):
     folder = write_many(tmp_path / "many", 100)
     stalling = (
-        "import sys, time; from phototrace_app.indexing import index; from phototrace_db.collections import Writer;"
+        "import sys, time; from phototrace_app.archive.indexing import index;"
+        "from phototrace_db.collections import Writer;"
         "put = Writer.put_files;"
         "Writer.put_files = lambda self, files: print(flush=True) or time.sleep(600) "
         "if self.collection.images == 100 else put(self, files); index(sys.argv[1])"

@@ -4,13 +4,13 @@ import pytest
 from PIL import ImageEnhance
 
 from check_support import FakeCaptioner, tiny_rules
+from phototrace.captioning.captioner import Region
 from phototrace.errors import InputError, UnavailableError
 from phototrace.images import Box, ImageFile
-from phototrace.semantics.captioner import Region
+from phototrace_app.archive.indexing import index
 from phototrace_app.cases import load_case
-from phototrace_app.indexing import index
+from phototrace_app.checking.rules import add_rule
 from phototrace_app.investigate import investigate
-from phototrace_app.rules import add_rule
 from search_support import PASTED_AT, composite, save_all
 from support import sample
 

@@ -7,8 +7,8 @@ from skimage import data
 
 from phototrace.errors import LimitError, NotFoundError
 from phototrace.images import Box, ImageFile
-from phototrace_app.indexing import drop_collection, index
-from phototrace_app.search import search
+from phototrace_app.archive.indexing import drop_collection, index
+from phototrace_app.archive.search import search
 from search_support import HELMET, captioned, composite, matches_of, save_all, screenshot
 from support import sample
 

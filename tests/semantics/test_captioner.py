@@ -6,17 +6,17 @@ import torch
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 from check_support import tiny_rules
+from phototrace.captioning.captioner import DEFAULT_CAPTIONER, open_captioner
+from phototrace.captioning.detector import Detection
+from phototrace.captioning.namer import Namer, Names
+from phototrace.captioning.pretrained import prominent
+from phototrace.captioning.questions import Question
+from phototrace.captioning.region_encoder import Eye
+from phototrace.captioning.writers import Request, SmolWriter, Writer
 from phototrace.errors import UnavailableError
 from phototrace.images import Box, ImageFile, load_photo
-from phototrace.semantics.captioner import DEFAULT_CAPTIONER, open_captioner
-from phototrace.semantics.detector import Detection
-from phototrace.semantics.eye import Eye
-from phototrace.semantics.hub import model_folder
-from phototrace.semantics.int8 import Int8Linear, has_fast_int8
-from phototrace.semantics.namer import Namer, Names
-from phototrace.semantics.pretrained import prominent
-from phototrace.semantics.questions import Question
-from phototrace.semantics.writers import Request, SmolWriter, Writer
+from phototrace.models.hub import model_folder
+from phototrace.models.int8 import Int8Linear, has_fast_int8
 from phototrace_training.common_sense.names import listed_names
 from support import sample
 

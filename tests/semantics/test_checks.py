@@ -6,13 +6,13 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from check_support import FakeCaptioner, tiny_rules
+from phototrace.commonsense.caption_files import described_by
+from phototrace.commonsense.entries import abnormal_entry
+from phototrace.commonsense.results import CheckOptions
 from phototrace.errors import InputError, NotFoundError
 from phototrace.images import Box, ImageFile
-from phototrace.semantics.caption_files import described_by
-from phototrace.semantics.entries import abnormal_entry
-from phototrace.semantics.results import CheckOptions
-from phototrace_app import checks, judging, rules
-from phototrace_app.rule_building import build_rules, store_entries
+from phototrace_app.checking import checks, judging, rules
+from phototrace_app.checking.rule_building import build_rules, store_entries
 from phototrace_cli.main import app
 from support import sample, write_samples
 

@@ -5,10 +5,10 @@ import pytest
 
 from check_support import tiny_rules
 from phototrace.errors import UnavailableError
-from phototrace.semantics.detection import VARIANTS, Variant
-from phototrace_app import checks, rules
-from phototrace_app.cluster import cluster
-from phototrace_app.eval_detect import detection_images, evaluate_detection, list_detections
+from phototrace.evaluation.detection import VARIANTS, Variant
+from phototrace_app.checking import checks, rules
+from phototrace_app.compute.cluster import cluster
+from phototrace_app.evaluating.eval_detect import detection_images, evaluate_detection, list_detections
 from support import write_samples
 
 
@@ -22,7 +22,7 @@ def opener_logging_to(folder):
             return [self.regions(photo.width) for photo in photos]
 
         def regions(self, width):
-            from phototrace.semantics.captioner import Region
+            from phototrace.captioning.captioner import Region
 
             if (folder / "offline").exists():
                 raise UnavailableError("cannot download the model")

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
+from phototrace.commonsense.calibration import Calibration
 from phototrace.errors import InputError
-from phototrace.semantics.calibration import Calibration
-from phototrace.semantics.detection import auc, share
+from phototrace.evaluation.detection import auc, share
 
 SCORES = st.lists(st.integers(0, 8).map(lambda n: n / 4), min_size=1, max_size=40)
 

@@ -3,9 +3,9 @@ from zipfile import ZipFile
 
 import pytest
 
+from phototrace.commonsense.caption_files import read_captions
+from phototrace.commonsense.rule_files import read_entries
 from phototrace.errors import InputError
-from phototrace.semantics.caption_files import read_captions
-from phototrace.semantics.rule_files import read_entries
 
 CAPTIONS = ["A dog on the grass.", "a cat, asleep on a sofa"]
 RULES = [("dog on grass", 1), ("cat on sofa", 1)]

@@ -8,11 +8,11 @@ from zipfile import ZipFile
 import pytest
 
 from check_support import FakeCaptioner
+from phototrace.commonsense.rules import Entry
 from phototrace.errors import InputError, NotFoundError, UnavailableError
-from phototrace.semantics.rules import Entry
-from phototrace_app import rules
-from phototrace_app.rule_building import build_from_visual_genome, build_rules, export_rules, store_entries
-from phototrace_app.rule_sets import reading
+from phototrace_app.checking import rules
+from phototrace_app.checking.rule_building import build_from_visual_genome, build_rules, export_rules, store_entries
+from phototrace_app.checking.rule_sets import reading
 from support import write_samples
 
 pytestmark = pytest.mark.usefixtures("db")

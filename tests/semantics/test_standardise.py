@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from phototrace.commonsense.entries import abnormal_entry, normal_entry, stated_entry
+from phototrace.commonsense.facts import facts_in
+from phototrace.commonsense.standardise import standardise, tag_words
 from phototrace.errors import InputError
-from phototrace.semantics.entries import abnormal_entry, normal_entry, stated_entry
-from phototrace.semantics.facts import facts_in
-from phototrace.semantics.standardise import standardise, tag_words
 from phototrace_training.common_sense import tagger
 
 WORDS = [

@@ -5,14 +5,14 @@ from itertools import islice
 
 import pytest
 
-from phototrace.semantics import starter
-from phototrace.semantics.caption_files import described_by
-from phototrace.semantics.captioner import Region, open_captioner
-from phototrace.semantics.results import CheckOptions, Described
-from phototrace.semantics.rule_files import read_entries
-from phototrace_app import rules
-from phototrace_app.checks import check_captions, mark_finding
-from phototrace_app.judging import pair_oddness
+from phototrace.captioning.captioner import Region, open_captioner
+from phototrace.commonsense import starter
+from phototrace.commonsense.caption_files import described_by
+from phototrace.commonsense.results import CheckOptions, Described
+from phototrace.commonsense.rule_files import read_entries
+from phototrace_app.checking import rules
+from phototrace_app.checking.checks import check_captions, mark_finding
+from phototrace_app.checking.judging import pair_oddness
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,8 +1,8 @@
 import pytest
 
-from phototrace.semantics.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
-from phototrace.semantics.hub import model_folder
-from phototrace.semantics.similarity import embed_words
+from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
+from phototrace.commonsense.similarity import embed_words
+from phototrace.models.hub import model_folder
 from ray_support import family, recording_proxy, survivors
 from serve_support import serving
 

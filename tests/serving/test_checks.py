@@ -1,10 +1,10 @@
 import pytest
 
+from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
+from phototrace.commonsense.caption_files import described_by
 from phototrace.errors import UnavailableError
-from phototrace.semantics.caption_files import described_by
-from phototrace.semantics.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
-from phototrace.semantics.hub import model_folder
-from phototrace_app.checks import check_captions
+from phototrace.models.hub import model_folder
+from phototrace_app.checking.checks import check_captions
 from serve_support import encoded, small_case, upload, wait_for
 from support import sample
 

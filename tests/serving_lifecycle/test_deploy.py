@@ -12,7 +12,7 @@ from ray.serve.context import _get_global_client
 from ray.serve.schema import ServeDeploySchema
 from typer.main import get_command
 
-from phototrace_app.cluster import cluster
+from phototrace_app.compute.cluster import cluster
 from phototrace_cli.main import app
 from phototrace_serving.config import serve_config
 from ray_support import family, open_beyond_loopback

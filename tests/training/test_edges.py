@@ -5,13 +5,13 @@ import pytest
 import torch
 
 from phototrace import build_graph
-from phototrace.provenance.auto.scorer import load_scorer
-from phototrace.provenance.auto.trees import link_probabilities
+from phototrace.provenance.scorer import load_scorer
+from phototrace.provenance.trees import link_probabilities
 from phototrace_training.edges.loss import Batch, tree_loss
 from phototrace_training.edges.train import read_split, train_edges
+from phototrace_training.edits.catalogue import OPERATIONS
+from phototrace_training.edits.chance import Chance
 from phototrace_training.histories.cases import make_cases
-from phototrace_training.histories.catalogue import OPERATIONS
-from phototrace_training.histories.chance import Chance
 from support import sample, write_samples
 
 

@@ -10,7 +10,7 @@ from phototrace.models.embedder import ONNX, SHIPPED, load_embedder
 from phototrace.models.folder import CARD, WEIGHTS, read_card
 from phototrace.models.networks import NETWORKS, build_network
 from phototrace.models.weights import load_network, save_network, torch_forward
-from phototrace.provenance.patches import cut_patches, grid_points
+from phototrace.provenance.baselines.patches import cut_patches, grid_points
 from phototrace_training.worker import read_state
 from support import sample
 

@@ -19,7 +19,7 @@ class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 C = TypeVar("C", bound=Config)
 
 
-def choose_config(presets: Mapping[str, C], preset: str, file: Path | None = None, **options: Any) -> C:
+def choose_config[C: Config](presets: Mapping[str, C], preset: str, file: Path | None = None, **options: Any) -> C:
     """Options that are not None override the TOML or JSON file, which overrides the preset."""
     if preset not in presets:
         raise InputError(f"there is no preset {preset!r}; choose from {', '.join(presets)}")
@@ -27,7 +27,7 @@ def choose_config(presets: Mapping[str, C], preset: str, file: Path | None = Non
     return changed(presets[preset], (_read(file) if file else {}) | given)
 
 
-def changed(config: C, values: Mapping[str, Any]) -> C:
+def changed[C: Config](config: C, values: Mapping[str, Any]) -> C:
     try:
         return type(config).model_validate(config.model_dump() | dict(values))
     except ValidationError as error:

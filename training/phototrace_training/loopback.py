@@ -12,7 +12,7 @@ from typing import Any
 import ray.train
 from ray.train.backend import Backend, BackendConfig
 
-from phototrace_app.ray_node import LOOPBACK, LOOPBACK_INTERFACE
+from phototrace_app.compute.ray_node import LOOPBACK, LOOPBACK_INTERFACE
 
 
 def on_loopback() -> bool:

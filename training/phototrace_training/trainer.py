@@ -13,8 +13,8 @@ from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.exceptions import ControllerError, WorkerGroupError
 
 from phototrace.errors import PhototraceError, UnavailableError, describe
-from phototrace_app.cluster import capacity, require
-from phototrace_app.spread import RETRIES
+from phototrace_app.compute.cluster import capacity, require
+from phototrace_app.compute.spread import RETRIES
 from phototrace_training.loopback import LoopbackConfig, on_loopback
 from phototrace_training.resources import Resources
 from phototrace_training.run_folder import RunFolder

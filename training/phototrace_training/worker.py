@@ -33,7 +33,7 @@ def read_state(file: Path) -> dict[str, Any]:
         with zipfile.ZipFile(file) as archive:
             if archive.testzip() is None:
                 return torch.load(file, map_location="cpu", weights_only=True)
-    except (zipfile.BadZipFile, FileNotFoundError):
+    except zipfile.BadZipFile, FileNotFoundError:
         pass
     raise UnavailableError(f"the checkpoint {file} is damaged; --fresh starts the run anew")
 

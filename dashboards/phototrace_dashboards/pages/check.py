@@ -4,16 +4,16 @@ from functools import lru_cache
 
 import streamlit as st
 
+from phototrace.captioning.captioner import open_captioner
+from phototrace.commonsense.results import CAVEAT, Check, CheckOptions, CheckSummary
+from phototrace.commonsense.rules import DEFAULT_SET, Kind
 from phototrace.images import ImageFile, Photo, Skipped
 from phototrace.images.encode import png_uri
 from phototrace.reports.caption_picture import caption_svg
 from phototrace.reports.link_views import VIEW_SIDE
-from phototrace.semantics.captioner import open_captioner
-from phototrace.semantics.results import CAVEAT, Check, CheckOptions, CheckSummary
-from phototrace.semantics.rules import DEFAULT_SET, Kind
 from phototrace.text import counted
-from phototrace_app import checks, rules
-from phototrace_app.captioning import captioner_name
+from phototrace_app.checking import checks, rules
+from phototrace_app.checking.captioning import captioner_name
 from phototrace_app.evidence import checked_photo
 from phototrace_dashboards import widgets
 from phototrace_dashboards.pages.detection import MODES

@@ -6,15 +6,15 @@ from itertools import product
 
 import streamlit as st
 
+from phototrace.commonsense.results import Mode
+from phototrace.evaluation import thresholds
+from phototrace.evaluation.detection import KS, Detection, Estimate, Figures, ScoredImage, Variant
 from phototrace.images import ImageFile, load_photo
 from phototrace.images.encode import thumbnail_uri
 from phototrace.reports.graph_drawing import THUMBNAIL_SIDE
-from phototrace.semantics import thresholds
-from phototrace.semantics.detection import KS, Detection, Estimate, Figures, ScoredImage, Variant
-from phototrace.semantics.results import Mode
 from phototrace.text import counted
-from phototrace_app.checks import previews
-from phototrace_app.eval_detect import detection_images, list_detections
+from phototrace_app.checking.checks import previews
+from phototrace_app.evaluating.eval_detect import detection_images, list_detections
 from phototrace_dashboards import charts, widgets
 from phototrace_dashboards.text import empty, show, when
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from phototrace.evaluation.comparison import PAPER, PAPER_FIGURES, latest
 from phototrace.evaluation.results import Evaluation
-from phototrace.metrics.summary import Summary
+from phototrace.evaluation.summary import Summary
 from phototrace.provenance.build import METHODS
 from phototrace_app.database import transaction
 from phototrace_dashboards import charts, widgets

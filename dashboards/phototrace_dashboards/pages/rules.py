@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from phototrace.semantics.rules import DEFAULT_SET, Conflict, Kind, Rule, RuleSet
+from phototrace.commonsense.rules import DEFAULT_SET, Conflict, Kind, Rule, RuleSet
 from phototrace.text import counted
-from phototrace_app import rules
+from phototrace_app.checking import rules
 from phototrace_dashboards import widgets
 from phototrace_dashboards.text import attempt, empty, news, notice, redraw, show, when
 

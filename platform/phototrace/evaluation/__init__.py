@@ -1,1 +1,1 @@
-"""Measuring graph methods on cases whose true graph is known."""
+"""Measuring graphs, searches, captions and the check against labelled cases."""

@@ -10,11 +10,11 @@ from pathlib import Path
 import networkx as nx
 
 from phototrace.errors import InputError
+from phototrace.evaluation.graph_overlap import Edge, NamedGraph
+from phototrace.evaluation.nist.dataset import Dataset, Probe
+from phototrace.evaluation.nist.documents import Document, FileNode
+from phototrace.evaluation.nist.reference import reference_links
 from phototrace.images import ImageFile, find_images
-from phototrace.metrics.graphs import Edge, NamedGraph
-from phototrace.nist.dataset import Dataset, Probe
-from phototrace.nist.documents import Document, FileNode
-from phototrace.nist.reference import reference_links
 from phototrace.text import path_text
 
 TRUTH, IMAGES = "truth.json", "images"

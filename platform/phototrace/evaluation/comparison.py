@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from phototrace.evaluation.results import Evaluation
-from phototrace.metrics.summary import Summary, summarise
+from phototrace.evaluation.summary import Summary, summarise
 
 TIE = 1e-9
 

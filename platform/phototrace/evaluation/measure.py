@@ -12,9 +12,9 @@ import networkx as nx
 from PIL import Image, ImageFilter
 
 from phototrace.evaluation.cases import TrueCase
+from phototrace.evaluation.graph_overlap import NamedGraph, Overlap, overlap
 from phototrace.evaluation.results import CaseDetail, CaseFigures, JudgedLink, JudgedNode
 from phototrace.images import ImageFile
-from phototrace.metrics.graphs import NamedGraph, Overlap, overlap
 from phototrace.provenance.build import build_graph
 from phototrace.provenance.descriptors import measuring_descriptors
 from phototrace.provenance.graph import ProvenanceGraph

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from phototrace.metrics.summary import Summary
+from phototrace.evaluation.summary import Summary
 
 Mode = Literal["oracle", "end-to-end"]
 """`oracle` hands a method a case's own images; `end-to-end` makes it find them among distractors first."""

@@ -7,7 +7,7 @@ from statistics import median
 from pydantic import BaseModel
 
 from phototrace.evaluation.cases import TrueCase
-from phototrace.metrics.summary import Summary, summarise
+from phototrace.evaluation.summary import Summary, summarise
 
 DEPTHS = (50, 100, 200, 300)
 MAIN_DEPTH = 100
@@ -25,7 +25,7 @@ class Trial(BaseModel, frozen=True):
     seconds: float
 
     @classmethod
-    def of(cls, case: TrueCase, probe: str, found: Sequence[Path], seconds: float) -> "Trial":
+    def of(cls, case: TrueCase, probe: str, found: Sequence[Path], seconds: float) -> Trial:
         names = {file.content: file.name for file in case.files}
         matches = [name for path in found if (name := names.get(path, str(path))) != probe]
         places, wanted = {name: at for at, name in enumerate(matches, 1)}, sorted(case.truth.nodes - {probe})
@@ -61,7 +61,7 @@ class SearchFigures(BaseModel, frozen=True):
     trials: tuple[Trial, ...]
 
     @classmethod
-    def of(cls, trials: Sequence[Trial], images: int) -> "SearchFigures":
+    def of(cls, trials: Sequence[Trial], images: int) -> SearchFigures:
         """Needs at least one trial, and something to find in each."""
         wanted, donors = sum(len(one.ranks) for one in trials), sum(len(one.donors) for one in trials)
         unrelated = sum(len(one.unrelated) for one in trials)

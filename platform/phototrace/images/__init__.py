@@ -1,6 +1,6 @@
 """The one image loader: find files, then decode each to upright 8-bit sRGB."""
 
-from phototrace.images.box import Box
+from phototrace.images.box import Box, Outline
 from phototrace.images.files import ImageFile, ImageSources, find_images
 from phototrace.images.load import MAX_PIXELS, check_header, load_photo, load_photos, try_load_photo
 from phototrace.images.photo import Metadata, Photo, Pixels, Skipped
@@ -11,6 +11,7 @@ __all__ = [
     "ImageFile",
     "ImageSources",
     "Metadata",
+    "Outline",
     "Photo",
     "Pixels",
     "Skipped",

@@ -63,7 +63,7 @@ def _apply_profile(image: Image.Image, notes: list[str]) -> Image.Image:
                     ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
                 )
                 notes.append("converted from its colour profile to sRGB")
-        except (OSError, ImageCms.PyCMSError):
+        except OSError, ImageCms.PyCMSError:
             notes.append("its colour profile is damaged and was ignored")
     return image if image.mode == "RGB" else image.convert("RGB")
 

@@ -80,11 +80,11 @@ def _find_links(photos: list[Photo], method: str, options: Options) -> tuple[lis
     if len(photos) < 2:
         return [], None
     if method != "auto":
-        return import_module(f"phototrace.provenance.methods.{method}").find_links(photos, options), None
-    from phototrace.provenance.auto.solve import solve
-    from phototrace.provenance.auto.weigh import weigh_evidence
+        return import_module(f"phototrace.provenance.baselines.{method}").find_links(photos, options), None
+    from phototrace.provenance.candidates import score_candidates
+    from phototrace.provenance.solve import solve
 
-    evidence = weigh_evidence(photos, options)
+    evidence = score_candidates(photos, options)
     return solve(evidence), evidence
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from phototrace.errors import InputError
-from phototrace.provenance.auto.solve import solve
 from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import ProvenanceGraph
+from phototrace.provenance.solve import solve
 
 
 def check_decision(graph: ProvenanceGraph, decision: Decision) -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from phototrace.provenance.links import Link
+from phototrace.provenance.links import Link, Related
 
 
 class Candidate(BaseModel, frozen=True):
@@ -29,14 +29,18 @@ class Evidence(BaseModel, frozen=True):
     """For each image, the log weight of its being first in its family."""
     scorer: str = ""
     """The id of the link scorer."""
+    related: tuple[Related, ...] = ()
+    left_out: tuple[str, ...] = ()
+    """Sentences on evidence that could not be had, such as a backbone that is not installed."""
 
-    def renumbered(self, positions: Sequence[int]) -> "Evidence":
+    def renumbered(self, positions: Sequence[int]) -> Evidence:
         moved = (
             one.model_copy(update={name: getattr(one, name).renumbered(positions) for name in ("as_edit", "as_donor")})
             for one in self.candidates
         )
         roots = {positions[at]: score for at, score in self.root_scores.items()}
-        return Evidence(candidates=tuple(moved), root_scores=roots, scorer=self.scorer)
+        related = tuple(one.renumbered(positions) for one in self.related)
+        return self.model_copy(update={"candidates": tuple(moved), "root_scores": roots, "related": related})
 
 
 class Decision(BaseModel, frozen=True):

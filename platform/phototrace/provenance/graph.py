@@ -22,7 +22,7 @@ class Node(BaseModel, frozen=True):
     metadata: Metadata = Metadata()
 
     @classmethod
-    def of(cls, photo: Photo) -> "Node":
+    def of(cls, photo: Photo) -> Node:
         return cls(**{name: getattr(photo, name) for name in cls.model_fields})
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from phototrace.images import Box
+from phototrace.images import Box, Outline
 
 SURE = 0.9
 """A direction with less confidence than this is shown as uncertain."""
@@ -26,7 +26,16 @@ EditKind = Literal[
     "border",
     "local change",
     "paste",
+    "added",
+    "removed",
+    "replaced",
+    "cloned",
+    "changed",
+    "frame",
+    "negative",
+    "redrawn",
 ]
+Change = Literal["added", "removed", "replaced", "cloned", "text", "changed"]
 Matrix = tuple[tuple[float, float, float], tuple[float, float, float], tuple[float, float, float]]
 
 
@@ -37,6 +46,25 @@ class Edit(BaseModel, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.amount}"
+
+
+class ChangedRegion(BaseModel, frozen=True):
+    """One separate change to what came from the source."""
+
+    outline: Outline
+    """In the target."""
+    change: Change = "changed"
+
+
+class Related(BaseModel, frozen=True):
+    """Two pictures that belong together, though neither came from the other."""
+
+    nodes: tuple[int, int]
+    relation: Literal["same scene", "common source"]
+    confidence: float
+
+    def renumbered(self, positions: Sequence[int]) -> Related:
+        return self.model_copy(update={"nodes": tuple(sorted(positions[at] for at in self.nodes))})
 
 
 class Link(BaseModel, frozen=True):
@@ -50,6 +78,9 @@ class Link(BaseModel, frozen=True):
     """That `source` came first, given the link. None where the method finds no direction."""
     kind: Literal["edit", "donor", "copy"] = "edit"
     edits: tuple[Edit, ...] = ()
+    reasons: tuple[str, ...] = ()
+    """Why the direction is as given, such as "the later image lacks the left fifth"."""
+    regions: tuple[ChangedRegion, ...] = ()
     region: Box | None = None
     """What changed or was pasted, in the target."""
     source_region: Box | None = None
@@ -67,5 +98,5 @@ class Link(BaseModel, frozen=True):
     def ends(self) -> tuple[int, int]:
         return self.source, self.target
 
-    def renumbered(self, positions: Sequence[int]) -> "Link":
+    def renumbered(self, positions: Sequence[int]) -> Link:
         return self.model_copy(update={"source": positions[self.source], "target": positions[self.target]})

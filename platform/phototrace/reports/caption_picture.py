@@ -3,10 +3,10 @@
 import textwrap
 from dataclasses import dataclass
 
+from phototrace.commonsense.results import Check
 from phototrace.images import Box, Pixels
 from phototrace.images.encode import png_uri
 from phototrace.reports.page import render_page
-from phototrace.semantics.results import Check
 from phototrace.text import printable
 
 LETTERS_ACROSS, LETTERS_DOWN = 58, 40

@@ -6,9 +6,9 @@ from typing import Any
 
 from markupsafe import Markup
 
+from phototrace.commonsense.results import CAVEAT, Check
 from phototrace.images.photo import Skipped
 from phototrace.reports.page import render_page
-from phototrace.semantics.results import CAVEAT, Check
 
 
 def check_page(results: Sequence[Check | Skipped], previews: Mapping[str, bytes]) -> str:

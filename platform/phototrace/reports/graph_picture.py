@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from phototrace.images import Pixels
+from phototrace.matching.geometry import size_of
 from phototrace.outputs import drawing_png
-from phototrace.provenance.geometry import size_of
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace.reports import graph_scene as look
 from phototrace.reports.graph_scene import Arrow, Card, scene_of

@@ -4,13 +4,13 @@ import cv2
 
 from phototrace.images import Box, ImageFile, load_photo
 from phototrace.images.encode import png_uri, to_jpeg
+from phototrace.investigation.attribution import Attribution
+from phototrace.investigation.results import Investigation
 from phototrace.reports.check_page import check_context
 from phototrace.reports.graph_page import graph_context
 from phototrace.reports.investigation_words import CAVEAT, MOST_TOLD, RELATIONS, attribution_sentence
 from phototrace.reports.link_views import OUTLINE
 from phototrace.reports.page import render_page
-from phototrace.search.attribution import Attribution
-from phototrace.search.investigation import Investigation
 
 PICTURE_SIDE = 640
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import networkx as nx
 
+from phototrace.investigation.attribution import Attribution
+from phototrace.investigation.results import Investigation
 from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.reports.page import percent
-from phototrace.search.attribution import Attribution
-from phototrace.search.investigation import Investigation
 from phototrace.text import counted
 
 MOST_TOLD = 3

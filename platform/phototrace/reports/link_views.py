@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from phototrace.images import Photo, Pixels
-from phototrace.provenance.auto.colour_map import ColourMap
-from phototrace.provenance.geometry import Homography, inverse, resizing, size_of, zoom_of
+from phototrace.matching.colour_map import ColourMap
+from phototrace.matching.geometry import Homography, inverse, resizing, size_of, zoom_of
 from phototrace.provenance.links import Link
 
 VIEW_SIDE = 1024

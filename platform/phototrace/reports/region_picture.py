@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from phototrace.genome.layout import TrueRegion
+from phototrace.captioning.genome.layout import TrueRegion
+from phototrace.evaluation.dense_captions import Found, overlaps
 from phototrace.images import Photo
-from phototrace.metrics.dense_captions import Found, overlaps
 from phototrace.outputs import drawing_png
 
 SIDE = 640

@@ -20,8 +20,8 @@ from phototrace_cli.output import (
 )
 
 if TYPE_CHECKING:
+    from phototrace.commonsense.results import Check, Finding
     from phototrace.images import Skipped
-    from phototrace.semantics.results import Check, Finding
 
 
 class Mode(StrEnum):
@@ -68,11 +68,11 @@ def check(
 ) -> None:
     """Flag images whose content defies common sense. A flag means unusual content; a plausible forgery passes."""
     _one_input(paths, captions)
+    from phototrace.commonsense.caption_files import read_captions
+    from phototrace.commonsense.results import Check, CheckOptions, result_line
     from phototrace.outputs import protect_image, write_output
-    from phototrace.semantics.caption_files import read_captions
-    from phototrace.semantics.results import Check, CheckOptions, result_line
-    from phototrace_app import checks
-    from phototrace_app.captioning import choose_captioner
+    from phototrace_app.checking import checks
+    from phototrace_app.checking.captioning import choose_captioner
 
     if report:
         protect_image(report)
@@ -110,8 +110,8 @@ def _one_input(paths: list[Path] | None, captions: Path | None) -> None:
         raise InputError("give either images or --captions FILE.jsonl")
 
 
-def _print_checks(results: list["Check | Skipped"]) -> None:
-    from phototrace.semantics.results import CAVEAT, Check
+def _print_checks(results: list[Check | Skipped]) -> None:
+    from phototrace.commonsense.results import CAVEAT, Check
 
     checks = sorted((one for one in results if isinstance(one, Check)), key=lambda one: (not one.flagged, -one.score))
     rows = [(plain(one.file), one.score, one.verdict, "\n".join(map(_describe, one.findings))) for one in checks]
@@ -120,7 +120,7 @@ def _print_checks(results: list["Check | Skipped"]) -> None:
     console.print(f"{sum(one.flagged for one in checks)} of {len(checks)} flagged ({judged_by}). {CAVEAT}")
 
 
-def _describe(finding: "Finding") -> str:
+def _describe(finding: Finding) -> str:
     box = finding.box and f" at {finding.box.x},{finding.box.y} ({finding.box.width}x{finding.box.height})"
     nearest = "; ".join(f"{rule.text} ({rule.count})" for rule in finding.nearest)
     lines = f'"{finding.statement}" {finding.explanation}', f"  caption{box or ''}: {finding.caption}"
@@ -136,15 +136,15 @@ def calibrate(
     reset: Annotated[bool, typer.Option("--reset", help="Go back to the calibration that ships.")] = False,
 ) -> None:
     """Set the check's threshold on your own genuine photos, so that its false-alarm rate holds for photos like them."""
-    from phototrace_app import judging
+    from phototrace_app.checking import judging
 
     if reset:
         judging.reset_calibration(rule_set)
         console.print(f"{rule_set} uses the calibration that ships with phototrace.")
         return
     _one_input(paths, captions)
-    from phototrace.semantics.caption_files import read_captions
-    from phototrace_app.captioning import choose_captioner
+    from phototrace.commonsense.caption_files import read_captions
+    from phototrace_app.checking.captioning import choose_captioner
 
     if captions:
         count = judging.calibrate(plain(captions.name), read_captions(captions), rule_set)

@@ -25,8 +25,8 @@ from phototrace_cli.output import (
 from phototrace_cli.training_options import ConfigFile, Cpus, Fresh, Gpus, Steps, Storage, Workers, print_run
 
 if TYPE_CHECKING:
-    from phototrace.genome.reading import RegionSet
-    from phototrace_app.eval_densecap import DenseEvaluation
+    from phototrace.captioning.genome.reading import RegionSet
+    from phototrace_app.evaluating.eval_densecap import DenseEvaluation
 
 Regions = Annotated[Path, typer.Argument(help="A folder in Visual Genome's layout.")]
 NewFolder = Annotated[Path, typer.Argument(help="A new folder, which gets Visual Genome's layout.")]
@@ -59,7 +59,7 @@ def train_model(
     as_json: JsonOption = False,
 ) -> None:
     """Train a dense captioner with Ray Train. Its captions become Normal Rules, or with --finetune Abnormal Rules."""
-    from phototrace.models.densecap import KIND
+    from phototrace.captioning.densecap import KIND
     from phototrace.models.folder import read_card
     from phototrace_app.models import export_model
     from phototrace_training.config import choose_config
@@ -111,8 +111,8 @@ def synth_forgeries(
     seed: int = 0,
 ) -> None:
     """Cut objects out of photos, paste them where the Normal Rules say that they do not belong, and caption them."""
-    from phototrace.genome.layout import REGIONS_FILE
-    from phototrace.genome.writing import check_new
+    from phototrace.captioning.genome.layout import REGIONS_FILE
+    from phototrace.captioning.genome.writing import check_new
     from phototrace_training.densecap.forgeries import make_forgeries
 
     check_new(folder)
@@ -137,8 +137,8 @@ def eval_model(
     as_json: JsonOption = False,
 ) -> None:
     """Measure a captioner by DenseCap's mAP, beside baselines that always give the most frequent caption."""
-    from phototrace_app.captioning import choose_captioner
-    from phototrace_app.eval_densecap import evaluate_captioner
+    from phototrace_app.checking.captioning import choose_captioner
+    from phototrace_app.evaluating.eval_densecap import evaluate_captioner
 
     data = _open_set(regions, images, splits, part)
     with progress_bars() as progress:
@@ -149,8 +149,8 @@ def eval_model(
         _print_evaluation(evaluation)
 
 
-def _print_evaluation(evaluation: "DenseEvaluation") -> None:
-    from phototrace.metrics.dense_captions import MIN_METEORS, MIN_OVERLAPS
+def _print_evaluation(evaluation: DenseEvaluation) -> None:
+    from phototrace.evaluation.dense_captions import MIN_METEORS, MIN_OVERLAPS
 
     console.print(plain(f"{evaluation.counts}. Labels: {evaluation.labels or 'as given'}."), soft_wrap=True)
     systems = {
@@ -165,15 +165,15 @@ def _print_evaluation(evaluation: "DenseEvaluation") -> None:
     console.print("METEOR is NLTK's, by exact words and stems. Published figures use the Java one.", soft_wrap=True)
 
 
-def _open_set(path: Path, images: list[Path] | None, splits: Path | None, part: str) -> "RegionSet":
-    from phototrace.genome.reading import RegionSet
-    from phototrace.genome.records import read_split
+def _open_set(path: Path, images: list[Path] | None, splits: Path | None, part: str) -> RegionSet:
+    from phototrace.captioning.genome.reading import RegionSet
+    from phototrace.captioning.genome.records import read_split
 
     return RegionSet(path, images or (), read_split(splits, part) if splits else None)
 
 
 def _model_folder(name: str) -> Path:
-    from phototrace.models.densecap import KIND
+    from phototrace.captioning.densecap import KIND
     from phototrace_app.models import find_model
 
     if (folder := find_model(name, KIND)) is None:
@@ -184,7 +184,7 @@ def _model_folder(name: str) -> Path:
 def _label(photos: Path, folder: Path, captioner: str | None, limit: int | None, progress: Progress) -> tuple[int, int]:
     """The teacher is the pretrained captioner, even where the user's default is a DenseCap."""
     from phototrace.images import find_images
-    from phototrace_app.captioning import choose_captioner
+    from phototrace_app.checking.captioning import choose_captioner
     from phototrace_training.densecap.regions import label_photos
 
     files = find_images(photos)[:limit]

@@ -10,7 +10,7 @@ from phototrace_cli.groups import evaluate
 from phototrace_cli.output import JsonOption, print_json, print_table, progress_bars, warn
 
 if TYPE_CHECKING:
-    from phototrace.semantics.detection import Detection
+    from phototrace.evaluation.detection import Detection
 
 FAILURES_SHOWN = 5
 
@@ -30,7 +30,7 @@ def detect(
     as_json: JsonOption = False,
 ) -> None:
     """Score the check by mode, k and kind of rule, spread over Ray. A rerun captions only what is new."""
-    from phototrace_app.eval_detect import detection_images, evaluate_detection
+    from phototrace_app.evaluating.eval_detect import detection_images, evaluate_detection
 
     with progress_bars() as progress:
         detection = evaluate_detection(
@@ -53,7 +53,7 @@ def detect(
         print_detection(detection)
 
 
-def print_detection(detection: "Detection") -> None:
+def print_detection(detection: Detection) -> None:
     counts = f"{detection.forged} forged, {detection.genuine} genuine, {detection.failed} failed"
     columns = "Rules", "k", "True positives", "False alarms", "Accuracy", "AUC"
     for mode in ("default", "paper"):

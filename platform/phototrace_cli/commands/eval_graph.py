@@ -11,7 +11,7 @@ from phototrace_cli.output import JsonOption, errors, plain, print_json, print_t
 
 if TYPE_CHECKING:
     from phototrace.evaluation.results import CaseFigures, Evaluation
-    from phototrace.metrics.summary import Summary
+    from phototrace.evaluation.summary import Summary
 
 FAILURES_SHOWN = 5
 
@@ -46,7 +46,7 @@ def graph(
     as_json: JsonOption = False,
 ) -> None:
     """Score graph methods on labelled cases, spread over Ray. A rerun skips the cases that are done."""
-    from phototrace_app import eval_graph
+    from phototrace_app.evaluating import eval_graph
     from phototrace_app.models import find_model
 
     names = [word.strip() for given in method or ["auto"] for word in given.split(",")]
@@ -85,7 +85,7 @@ def _weights_by_method(given: list[str], methods: list[str]) -> dict[str, Path]:
     return files
 
 
-def _print(results: list[tuple["Evaluation", list["CaseFigures"]]], as_json: bool) -> None:
+def _print(results: list[tuple[Evaluation, list[CaseFigures]]], as_json: bool) -> None:
     for evaluation, cases in results:
         for failed in [case for case in cases if case.error][:FAILURES_SHOWN]:
             warn(f"{evaluation.method} failed on {failed.case}, which scores 0: {failed.error}")
@@ -95,7 +95,7 @@ def _print(results: list[tuple["Evaluation", list["CaseFigures"]]], as_json: boo
         _print_tables([evaluation for evaluation, _ in results])
 
 
-def _print_tables(evaluations: list["Evaluation"]) -> None:
+def _print_tables(evaluations: list[Evaluation]) -> None:
     first = evaluations[0]
     title = f"{first.dataset}, {first.cases} cases, {first.mode}: mean ± deviation, and the mean's 95% interval"
     scores = [(one.method, "undirected", *map(_cell, (one.vo, one.eo, one.veo))) for one in evaluations]
@@ -112,7 +112,7 @@ def _print_tables(evaluations: list["Evaluation"]) -> None:
     print_table(("Method", "Seconds a case", "Descriptor length", "Disk size (MB)", "Failed"), costs)
 
 
-def _cell(summary: "Summary | None") -> str | None:
+def _cell(summary: Summary | None) -> str | None:
     if summary is None:
         return None
     return str(summary) if summary.low is None else f"{summary}\n{summary.low:.3f} to {summary.high:.3f}"
@@ -122,7 +122,7 @@ def _megabytes(size: int | None) -> str | None:
     return None if size is None else f"{size / 1e6:,.1f}"
 
 
-def _write_csv(path: Path, results: list[tuple["Evaluation", list["CaseFigures"]]]) -> None:
+def _write_csv(path: Path, results: list[tuple[Evaluation, list[CaseFigures]]]) -> None:
     from phototrace.evaluation.results import CaseFigures
     from phototrace.outputs import write_output
     from phototrace.tables import to_csv

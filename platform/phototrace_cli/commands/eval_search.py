@@ -24,7 +24,7 @@ def evaluate_search(
     as_json: JsonOption = False,
 ) -> None:
     """Hide labelled cases among distractors, search from each one's most edited image, and give the recall."""
-    from phototrace_app import eval_search
+    from phototrace_app.evaluating import eval_search
 
     with (
         progress_bars() as progress,
@@ -39,7 +39,7 @@ def evaluate_search(
         _print_figures(figures)
 
 
-def _print_figures(figures: "SearchFigures") -> None:
+def _print_figures(figures: SearchFigures) -> None:
     rows = ((depth, str(recall), figures.donor_recall[depth]) for depth, recall in figures.recall.items())
     print_table(("Top", "Recall", "Donor recall"), rows, f"{figures.probes} probes, {figures.images} images")
     console.print(

@@ -56,7 +56,7 @@ def graph(
         show_case(case, files, out or (), as_json)
 
 
-def show_case(case: "Case", files: "Sequence[ImageFile]", out: Sequence[Path], as_json: bool) -> None:
+def show_case(case: Case, files: Sequence[ImageFile], out: Sequence[Path], as_json: bool) -> None:
     from phototrace.reports.graph_files import write_graph
     from phototrace_cli.graph_tree import print_graph
 

@@ -19,7 +19,7 @@ from phototrace_cli.output import (
 )
 
 if TYPE_CHECKING:
-    from phototrace.search.results import IndexReport
+    from phototrace.retrieval.results import IndexReport
 
 
 SKIPPED_SHOWN = 100
@@ -39,7 +39,7 @@ def index(
     as_json: JsonOption = False,
 ) -> None:
     """Add images to a collection. Run it again to resume, or to catch up with moved and deleted files."""
-    from phototrace_app import indexing
+    from phototrace_app.archive import indexing
 
     if remove and not paths:
         raise InputError("say which files or folders to remove")
@@ -53,7 +53,7 @@ def index(
         raise InputError("none of the files is a usable image")
 
 
-def _print_report(report: "IndexReport", as_json: bool) -> None:
+def _print_report(report: IndexReport, as_json: bool) -> None:
     if as_json:
         print_json(report.model_dump(mode="json"))
         return
@@ -72,7 +72,7 @@ collections = group("collections", "List or drop the collections that `index` ha
 @collections.command("list")
 def list_collections(as_json: JsonOption = False) -> None:
     """Each collection's size and model."""
-    from phototrace_app import indexing
+    from phototrace_app.archive import indexing
 
     listed = indexing.list_collections()
     if as_json:
@@ -86,7 +86,7 @@ def list_collections(as_json: JsonOption = False) -> None:
 @collections.command()
 def drop(name: str) -> None:
     """Delete a collection, with any images uploaded to it. Files on disk are not touched."""
-    from phototrace_app import indexing
+    from phototrace_app.archive import indexing
 
     indexing.drop_collection(name)
     console.print(plain(f"Dropped {name}."))

@@ -14,7 +14,7 @@ from phototrace_cli.output import JsonOption, console, plain, print_json, print_
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-    from phototrace.semantics.rules import Built, Kind
+    from phototrace.commonsense.rules import Built, Kind
 
 commands = group("rules", "Build, search and edit the rules of the common-sense check.", RUN)
 
@@ -23,7 +23,7 @@ Only = Annotated[bool | None, typer.Option("--abnormal/--normal", help="Only one
 Limit = Annotated[int, typer.Option(min=1, max=100_000)]
 
 
-def _kind(abnormal: bool) -> "Kind":
+def _kind(abnormal: bool) -> Kind:
     return "abnormal" if abnormal else "normal"
 
 
@@ -37,8 +37,8 @@ def build(
     as_json: JsonOption = False,
 ) -> None:
     """Build rules from Visual Genome or COCO JSON, JSON lines, CSV, plain text or photos. Each is all or nothing."""
-    from phototrace_app.captioning import choose_captioner
-    from phototrace_app.rule_building import build_rules
+    from phototrace_app.checking.captioning import choose_captioner
+    from phototrace_app.checking.rule_building import build_rules
 
     for path in paths:
         with progress_bars() as progress:
@@ -61,14 +61,14 @@ def download(
     as_json: JsonOption = False,
 ) -> None:
     """Download all of Visual Genome's region captions and build Normal Rules from them."""
-    from phototrace_app.rule_building import VISUAL_GENOME, build_from_visual_genome
+    from phototrace_app.checking.rule_building import VISUAL_GENOME, build_from_visual_genome
 
     with progress_bars() as progress:
         built = build_from_visual_genome(rule_set, url or VISUAL_GENOME, progress)
     _print_built(built, rule_set, as_json)
 
 
-def _print_built(built: "Built", rule_set: str, as_json: bool) -> None:
+def _print_built(built: Built, rule_set: str, as_json: bool) -> None:
     for one in built.skipped:
         warn_skipped(one)
     if as_json:
@@ -81,7 +81,7 @@ def _print_built(built: "Built", rule_set: str, as_json: bool) -> None:
 @commands.command()
 def export(file: Path, abnormal: Only = None, rule_set: SetOption = "default") -> None:
     """Write the rules, with their counts and sources, to a CSV file."""
-    from phototrace_app.rule_building import export_rules
+    from phototrace_app.checking.rule_building import export_rules
 
     if file.suffix.lower() != ".csv":
         raise InputError("rules are exported as CSV, so the file's name must end in .csv")
@@ -92,7 +92,7 @@ def export(file: Path, abnormal: Only = None, rule_set: SetOption = "default") -
 @commands.command()
 def add(statement: str, abnormal: Abnormal = False, rule_set: SetOption = "default") -> None:
     """Add a rule, such as "a goat in a tree" or, with --abnormal, "<fish> <in> <desert>"."""
-    from phototrace_app.rules import add_rule
+    from phototrace_app.checking.rules import add_rule
 
     rule = add_rule(statement, _kind(abnormal), rule_set)
     console.print(plain(f'{rule_set} has the {rule.kind} rule "{rule.text}".'))
@@ -101,7 +101,7 @@ def add(statement: str, abnormal: Abnormal = False, rule_set: SetOption = "defau
 @commands.command()
 def remove(statement: str, abnormal: Abnormal = False, rule_set: SetOption = "default") -> None:
     """Remove a rule, whichever sources it came from."""
-    from phototrace_app.rules import remove_rule
+    from phototrace_app.checking.rules import remove_rule
 
     remove_rule(statement, _kind(abnormal), rule_set)
     console.print("Removed.")
@@ -116,7 +116,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """List the rules that have all these words, the most frequent first."""
-    from phototrace_app.rules import search_rules
+    from phototrace_app.checking.rules import search_rules
 
     found = search_rules(" ".join(words or []), None if abnormal is None else _kind(abnormal), rule_set, limit)
     rows = [(rule.text, rule.kind, rule.count, "\n".join(rule.sources)) for rule in found]
@@ -126,7 +126,7 @@ def search(
 @commands.command()
 def conflicts(rule_set: SetOption = "default", limit: Limit = 100, as_json: JsonOption = False) -> None:
     """List the Normal Rules that say what an Abnormal Rule forbids."""
-    from phototrace_app import rules
+    from phototrace_app.checking import rules
 
     found = rules.conflicts(rule_set, limit)
     rows = [(one.abnormal.text, one.normal.text, one.normal.count, "\n".join(one.normal.sources)) for one in found]
@@ -136,7 +136,7 @@ def conflicts(rule_set: SetOption = "default", limit: Limit = 100, as_json: Json
 @commands.command()
 def sets(as_json: JsonOption = False) -> None:
     """List the rule sets."""
-    from phototrace_app.rules import list_sets
+    from phototrace_app.checking.rules import list_sets
 
     found = list_sets()
     rows = [(one.name, one.version, one.normal, one.abnormal, f"{one.updated_at:%Y-%m-%d %H:%M}") for one in found]
@@ -150,7 +150,7 @@ def sources(
     as_json: JsonOption = False,
 ) -> None:
     """List where a set's rules came from."""
-    from phototrace_app.rules import list_sources, remove_source
+    from phototrace_app.checking.rules import list_sources, remove_source
 
     if remove:
         remove_source(remove, rule_set)
@@ -161,7 +161,7 @@ def sources(
 @commands.command()
 def new(name: str, empty: Annotated[bool, typer.Option("--empty", help="Without the starter rules.")] = False) -> None:
     """Make a rule set."""
-    from phototrace_app.rules import create_set
+    from phototrace_app.checking.rules import create_set
 
     create_set(name, starter=not empty)
     console.print(f"Made {name}.")
@@ -170,7 +170,7 @@ def new(name: str, empty: Annotated[bool, typer.Option("--empty", help="Without 
 @commands.command()
 def drop(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
     """Delete a rule set. The default one comes back with the starter rules."""
-    from phototrace_app.rules import delete_set
+    from phototrace_app.checking.rules import delete_set
 
     if yes or typer.confirm(f"Delete {plain(name)} with all its rules?", abort=True):
         delete_set(name)
@@ -180,14 +180,12 @@ def drop(name: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.
 @commands.command()
 def kinds() -> None:
     """List the kinds that a general Abnormal Rule can speak of."""
-    from phototrace.semantics.kinds import members
+    from phototrace.commonsense.kinds import members
 
     print_table(("Kind", "Members"), [(kind, ", ".join(sorted(names))) for kind, names in members().items()])
 
 
-def _show(
-    found: Sequence["BaseModel"], columns: Sequence[str], rows: Sequence[Sequence[object]], as_json: bool
-) -> None:
+def _show(found: Sequence[BaseModel], columns: Sequence[str], rows: Sequence[Sequence[object]], as_json: bool) -> None:
     if as_json:
         for one in found:
             print_json(one.model_dump(mode="json"))

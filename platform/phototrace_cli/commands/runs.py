@@ -37,7 +37,7 @@ def runs(
         console.print("There are no runs yet. `phototrace train tae PHOTOS` starts one.")
 
 
-def _show(run: "Run", as_json: bool) -> None:
+def _show(run: Run, as_json: bool) -> None:
     from phototrace_app.runs import get_curve
 
     curve = get_curve(run.id)
@@ -55,7 +55,7 @@ def _show(run: "Run", as_json: bool) -> None:
         warn(run.error)
 
 
-def print_trials(search: "Run") -> None:
+def print_trials(search: Run) -> None:
     from phototrace_app.runs import list_runs
 
     measure, settings = search.config["rank_by"], ("mu1", "mu2", "mu3", "learning_rate")

@@ -10,7 +10,7 @@ from phototrace_cli.groups import RESEARCH, group
 from phototrace_cli.output import JsonOption, errors, plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from phototrace.nist.scores import Scores
+    from phototrace.evaluation.nist.scores import Scores
 
 score = group("score", "Score a NIST submission as MediScore does.", RESEARCH)
 
@@ -54,9 +54,9 @@ def graph(
     as_json: JsonOption = False,
 ) -> None:
     """Score graph building: node, link and combined overlap."""
-    from phototrace.nist.dataset import Dataset
-    from phototrace.nist.scores import score_graphs
-    from phototrace.nist.submission import read_trials
+    from phototrace.evaluation.nist.dataset import Dataset
+    from phototrace.evaluation.nist.scores import score_graphs
+    from phototrace.evaluation.nist.submission import read_trials
 
     probes = Dataset(reference_folder, index, world, reference, nodes).probes()
     trials = read_trials(probes, system, system_folder, disparity)
@@ -79,9 +79,9 @@ def filtering(
     as_json: JsonOption = False,
 ) -> None:
     """Score filtering: recall among the top 50, 100, 200 and 300."""
-    from phototrace.nist.dataset import Dataset
-    from phototrace.nist.scores import NODE_TYPES, score_filtering
-    from phototrace.nist.submission import read_trials
+    from phototrace.evaluation.nist.dataset import Dataset
+    from phototrace.evaluation.nist.scores import NODE_TYPES, score_filtering
+    from phototrace.evaluation.nist.submission import read_trials
 
     probes = Dataset(reference_folder, index, world, reference, nodes).probes()
     trials = read_trials(probes, system, system_folder, disparity)
@@ -89,7 +89,7 @@ def filtering(
     _report(score_filtering(trials, types), output, verbose, as_json)
 
 
-def _report(tables: "Scores", output: Path, verbose: bool, as_json: bool) -> None:
+def _report(tables: Scores, output: Path, verbose: bool, as_json: bool) -> None:
     tables.write(output)
     trials = dict.fromkeys(
         (row["ProvenanceProbeFileID"], row["ProvenanceOutputFileName"]) for row in tables.trial_scores

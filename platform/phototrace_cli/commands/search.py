@@ -20,7 +20,7 @@ from phototrace_cli.output import (
 )
 
 if TYPE_CHECKING:
-    from phototrace.search.results import SearchResult
+    from phototrace.retrieval.results import SearchResult
 
 TopOption = Annotated[int, typer.Option(help="The most matches for an image.")]
 
@@ -33,7 +33,7 @@ def search(
     as_json: JsonOption = False,
 ) -> None:
     """Find an image's other versions, its donors, and the composites made from it."""
-    from phototrace_app import search as searching
+    from phototrace_app.archive import search as searching
 
     searched = 0
     with progress_bars() as progress:
@@ -47,7 +47,7 @@ def search(
         raise InputError("none of the files is a usable image")
 
 
-def _print_matches(result: "SearchResult") -> None:
+def _print_matches(result: SearchResult) -> None:
     if result.skipped:
         warn(f"skipped {result.file}: {result.skipped}")
     elif not result.matches:
@@ -78,9 +78,9 @@ def investigate(
     as_json: JsonOption = False,
 ) -> None:
     """Search, build the graph and check the content: one image's whole story, in one report."""
+    from phototrace.commonsense.results import CheckOptions
     from phototrace.outputs import write_output
-    from phototrace.semantics.results import CheckOptions
-    from phototrace_app.captioning import choose_captioner
+    from phototrace_app.checking.captioning import choose_captioner
     from phototrace_app.investigate import investigate as run
 
     out = out or (None if as_json else Path(f"{image.name}.investigation.html"))

@@ -33,7 +33,7 @@ def train_search(
 ) -> None:
     """Learn a search model from your own photos. Collections must then be rebuilt with `index`."""
     from phototrace.outputs import write_output
-    from phototrace_app.search_model import own_model_file
+    from phototrace_app.archive.search_model import own_model_file
     from phototrace_training.search.projection import learn_search_model
 
     with progress_bars() as progress:

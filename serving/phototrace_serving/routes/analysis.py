@@ -9,9 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
+from phototrace.commonsense.caption_files import described_by
 from phototrace.errors import InputError, LimitError
-from phototrace.search.results import IndexReport, SearchResult
-from phototrace.semantics.caption_files import described_by
+from phototrace.retrieval.results import IndexReport, SearchResult
 from phototrace_serving import limits
 from phototrace_serving.embedding import Embeddings
 from phototrace_serving.routes.common import json_answer
@@ -123,7 +123,7 @@ async def _answer(request: Request, files: list[UploadFile], task: Task, always_
     return json_answer(await request.app.state.services.perform(task.service, task, uploads.files))
 
 
-async def _with_form_fields(options: OptionsT, request: Request) -> OptionsT:
+async def _with_form_fields[OptionsT: Options](options: OptionsT, request: Request) -> OptionsT:
     """An option may also come beside the files, as in `curl -F method=sift`."""
     fields = {name: value for name, value in (await request.form()).items() if name != "files"}
     try:

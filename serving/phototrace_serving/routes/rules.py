@@ -8,7 +8,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from phototrace.semantics.rules import DEFAULT_SET, Kind, Rule, RuleSet
+from phototrace.commonsense.rules import DEFAULT_SET, Kind, Rule, RuleSet
 from phototrace_serving.routes.common import Limit, Offset, Words
 from phototrace_serving.tasks import TEXT, SetName
 
@@ -23,7 +23,7 @@ class StatedRule(BaseModel, extra="forbid"):
 
 @router.get("/rule-sets")
 def list_rule_sets() -> list[RuleSet]:
-    from phototrace_app import rules
+    from phototrace_app.checking import rules
 
     return rules.list_sets()
 
@@ -32,7 +32,7 @@ def list_rule_sets() -> list[RuleSet]:
 def search_rules(
     search: Words = "", kind: Kind | None = None, rule_set: SetName = DEFAULT_SET, limit: Limit = 50, offset: Offset = 0
 ) -> list[Rule]:
-    from phototrace_app import rules
+    from phototrace_app.checking import rules
 
     return rules.search_rules(search, kind, rule_set, limit, offset)
 
@@ -40,13 +40,13 @@ def search_rules(
 @router.post("/rules", status_code=201)
 def add_rule(rule: StatedRule) -> Rule:
     """Answers with the rule as it was standardised."""
-    from phototrace_app import rules
+    from phototrace_app.checking import rules
 
     return rules.add_rule(rule.text, rule.kind, rule.rule_set)
 
 
 @router.delete("/rules", status_code=204)
 def remove_rule(rule: Annotated[StatedRule, Query()]) -> None:
-    from phototrace_app import rules
+    from phototrace_app.checking import rules
 
     rules.remove_rule(rule.text, rule.kind, rule.rule_set)

@@ -5,9 +5,10 @@ from typing import Any
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
-from phototrace.search.results import Collection
-from phototrace.semantics.results import Check, CheckSummary
-from phototrace_app import cases, indexing, models
+from phototrace.commonsense.results import Check, CheckSummary
+from phototrace.retrieval.results import Collection
+from phototrace_app import cases, models
+from phototrace_app.archive import indexing
 from phototrace_app.database import transaction
 from phototrace_db import checks
 from phototrace_db.cases import CaseSummary
@@ -62,7 +63,7 @@ def read_check(check: Id) -> Check:
 
 @router.get("/checks/{check}/report", **REPORT)
 def read_check_report(check: Id) -> Response:
-    from phototrace_app.checks import check_report
+    from phototrace_app.checking.checks import check_report
 
     return HTMLResponse(check_report([read_check(check)]), headers=SANDBOXED)
 

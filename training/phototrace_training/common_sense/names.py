@@ -17,15 +17,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from transformers import PreTrainedTokenizerFast, SiglipModel
 
+from phototrace.captioning.captioner import DEFAULT_DETECTOR, NAMER
+from phototrace.captioning.detector import Detector
+from phototrace.captioning.namer import NAMES_FILE, Namer, Names, can_misfit
+from phototrace.captioning.pretrained import PretrainedCaptioner, main_objects
+from phototrace.captioning.region_encoder import Eye
+from phototrace.commonsense.patterns import names_of
+from phototrace.commonsense.standardise import with_article
 from phototrace.images import find_images, load_photo
-from phototrace.semantics.captioner import DEFAULT_DETECTOR, NAMER
-from phototrace.semantics.detector import Detector
-from phototrace.semantics.eye import Eye
-from phototrace.semantics.hub import model_folder, prepare_device
-from phototrace.semantics.namer import NAMES_FILE, Namer, Names, can_misfit
-from phototrace.semantics.patterns import names_of
-from phototrace.semantics.pretrained import PretrainedCaptioner, main_objects
-from phototrace.semantics.standardise import with_article
+from phototrace.models.hub import model_folder, prepare_device
 
 BATCH = 32
 

@@ -12,16 +12,16 @@ from pathlib import Path
 
 import typer
 
+from phototrace.captioning.captioner import open_captioner
+from phototrace.commonsense.caption_files import read_captions
+from phototrace.commonsense.doubts import with_doubts
+from phototrace.commonsense.results import Described
+from phototrace.commonsense.rule_files import read_entries
+from phototrace.commonsense.standardise import standardise
+from phototrace.commonsense.starter import FILES, PHOTO_CALIBRATION, TEXT_CALIBRATION
 from phototrace.images import find_images
-from phototrace.semantics.caption_files import read_captions
-from phototrace.semantics.captioner import open_captioner
-from phototrace.semantics.doubts import with_doubts
-from phototrace.semantics.results import Described
-from phototrace.semantics.rule_files import read_entries
-from phototrace.semantics.standardise import standardise
-from phototrace.semantics.starter import FILES, PHOTO_CALIBRATION, TEXT_CALIBRATION
-from phototrace_app.captioning import describe_all
-from phototrace_app.text_vectors import caption_readings
+from phototrace_app.checking.captioning import describe_all
+from phototrace_app.checking.text_vectors import caption_readings
 
 app = typer.Typer()
 

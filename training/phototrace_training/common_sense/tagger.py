@@ -15,9 +15,9 @@ from pathlib import Path
 import typer
 from nltk.tag.perceptron import AveragedPerceptron
 
-from phototrace.semantics.facts import facts_in
-from phototrace.semantics.standardise import OPEN_TAGS, TAGGER, features, standardise, tag_words, tokenise
-from phototrace.semantics.vocabulary import ADJECTIVE, ADVERB, BE, MARK, NOUN, VERB, base_form, classes
+from phototrace.commonsense.facts import facts_in
+from phototrace.commonsense.standardise import OPEN_TAGS, TAGGER, features, standardise, tag_words, tokenise
+from phototrace.commonsense.vocabulary import ADJECTIVE, ADVERB, BE, MARK, NOUN, VERB, base_form, classes
 from phototrace.tables import read_table
 
 Example = tuple[str, list[list[str]]]

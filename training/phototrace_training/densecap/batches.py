@@ -9,11 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
-from phototrace.genome.captions import MAX_WORDS
+from phototrace.captioning.densecap.backbone import fit_picture, rescale
+from phototrace.captioning.densecap.network import Example
+from phototrace.captioning.densecap.vocabulary import Vocabulary
+from phototrace.captioning.genome.captions import MAX_WORDS
 from phototrace.images import ImageFile, load_photo
-from phototrace.models.densecap.backbone import fit_picture, rescale
-from phototrace.models.densecap.network import Example
-from phototrace.models.densecap.vocabulary import Vocabulary
 from phototrace_training.densecap.config import DenseCapConfig
 from phototrace_training.densecap.index import Index, IndexedImage
 

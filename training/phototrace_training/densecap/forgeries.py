@@ -9,18 +9,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from phototrace.captioning.genome.layout import Origin, TrueRegion, read_sources
+from phototrace.captioning.genome.reading import RegionSet
+from phototrace.captioning.genome.writing import MAX_SIDE, NewImage, write_region_set
+from phototrace.commonsense.rules import DEFAULT_SET
 from phototrace.errors import InputError
-from phototrace.genome.layout import Origin, TrueRegion, read_sources
-from phototrace.genome.reading import RegionSet
-from phototrace.genome.writing import MAX_SIDE, NewImage, write_region_set
 from phototrace.images import Pixels, load_photo
 from phototrace.images.encode import shrink
 from phototrace.progress import Progress, silent, tracked
-from phototrace.semantics.rules import DEFAULT_SET
-from phototrace_app.judging import pair_oddness
+from phototrace_app.checking.judging import pair_oddness
 from phototrace_training.densecap.misfits import Catalogue, Sighting
-from phototrace_training.histories.chance import Chance
-from phototrace_training.histories.cutouts import Cutout, blend, cut, place
+from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.cutouts import Cutout, blend, cut, place
 
 PAPER_COUNT = 113
 LEAST_ODDNESS = 1.5

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from phototrace.genome.layout import TrueRegion
-from phototrace.genome.reading import RegionSet
+from phototrace.captioning.genome.layout import TrueRegion
+from phototrace.captioning.genome.reading import RegionSet
 from phototrace.progress import Progress
 
 

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.optim.lr_scheduler import LambdaLR
 
-from phototrace.models.densecap.network import DenseCap
-from phototrace.models.densecap.weights import load_network, save_network
+from phototrace.captioning.densecap.network import DenseCap
+from phototrace.captioning.densecap.weights import load_network, save_network
 from phototrace_training.densecap.batches import Batches
 from phototrace_training.densecap.config import DenseCapConfig
 from phototrace_training.densecap.index import Index

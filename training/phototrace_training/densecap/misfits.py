@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from phototrace.genome.layout import Corners, TrueRegion
-from phototrace.genome.reading import LabelledImage
+from phototrace.captioning.genome.layout import Corners, TrueRegion
+from phototrace.captioning.genome.reading import LabelledImage
+from phototrace.commonsense.facts import Thing, things_in
+from phototrace.commonsense.kinds import kinds_of
+from phototrace.commonsense.standardise import Word, tag_words, with_article
 from phototrace.images import ImageFile
-from phototrace.semantics.facts import Thing, things_in
-from phototrace.semantics.kinds import kinds_of
-from phototrace.semantics.standardise import Word, tag_words, with_article
 
 THING_SHARES = (0.02, 0.6)
 LEAST_THING_SIDE = 40

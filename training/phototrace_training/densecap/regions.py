@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from phototrace.captioning.captioner import Captioner
+from phototrace.captioning.genome.captions import MAX_WORDS, words_of
+from phototrace.captioning.genome.layout import Origin, TrueRegion
+from phototrace.captioning.genome.writing import MAX_SIDE, NewImage, write_region_set
+from phototrace.commonsense.facts import things_in
+from phototrace.commonsense.results import Described
+from phototrace.commonsense.standardise import tag_words, with_article
 from phototrace.errors import InputError
-from phototrace.genome.captions import MAX_WORDS, words_of
-from phototrace.genome.layout import Origin, TrueRegion
-from phototrace.genome.writing import MAX_SIDE, NewImage, write_region_set
 from phototrace.images import ImageFile, Skipped, load_photo
 from phototrace.progress import Progress, silent
-from phototrace.semantics.captioner import Captioner
-from phototrace.semantics.facts import things_in
-from phototrace.semantics.results import Described
-from phototrace.semantics.standardise import tag_words, with_article
-from phototrace_app.captioning import describe
+from phototrace_app.checking.captioning import describe
 
 
 def label_photos(

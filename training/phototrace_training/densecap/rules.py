@@ -3,11 +3,11 @@
 from functools import lru_cache
 from pathlib import Path
 
+from phototrace.commonsense.entries import MIN_RULE_WORDS, abnormal_entry, normal_entry
+from phototrace.commonsense.rules import Kind
 from phototrace.errors import InputError
 from phototrace.progress import Progress
-from phototrace.semantics.entries import MIN_RULE_WORDS, abnormal_entry, normal_entry
-from phototrace.semantics.rules import Kind
-from phototrace_app.rule_building import store_entries
+from phototrace_app.checking.rule_building import store_entries
 from phototrace_training.densecap.index import Index
 
 

@@ -11,16 +11,16 @@ from typing import Any
 
 import torch
 
+from phototrace.captioning.densecap import KIND
+from phototrace.captioning.densecap.architecture import ARCHITECTURES
+from phototrace.captioning.densecap.vocabulary import Vocabulary
+from phototrace.captioning.densecap.weights import load_network, save_network, start_network
+from phototrace.captioning.genome.reading import RegionSet
+from phototrace.commonsense.rules import Kind
 from phototrace.errors import InputError
-from phototrace.genome.reading import RegionSet
-from phototrace.models.densecap import KIND
-from phototrace.models.densecap.architecture import ARCHITECTURES
-from phototrace.models.densecap.vocabulary import Vocabulary
-from phototrace.models.densecap.weights import load_network, save_network, start_network
 from phototrace.models.folder import read_card
-from phototrace.semantics.rules import Kind
-from phototrace_app.cluster import cluster
-from phototrace_app.rule_sets import check_name
+from phototrace_app.checking.rule_sets import check_name
+from phototrace_app.compute.cluster import cluster
 from phototrace_app.runs import storage_folder
 from phototrace_db.runs import Run
 from phototrace_training.densecap.config import DenseCapConfig

@@ -1,15 +1,15 @@
-"""How good a scorer's graphs are, from cached readings and with no images."""
+"""How good a scorer's graphs are, from cached comparisons and with no images."""
 
 from collections.abc import Sequence
 from statistics import mean
 
 import torch
 
-from phototrace.metrics.graphs import NamedGraph, overlap
-from phototrace.provenance.auto.scorer import Inputs, Scores
-from phototrace.provenance.auto.solve import solve
-from phototrace.provenance.auto.weigh import evidence_of
+from phototrace.evaluation.graph_overlap import NamedGraph, overlap
+from phototrace.provenance.candidates import evidence_of
 from phototrace.provenance.links import Link
+from phototrace.provenance.scorer import Inputs, Scores
+from phototrace.provenance.solve import solve
 from phototrace_training.edges.examples import Example
 from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer

@@ -1,4 +1,4 @@
-"""A labelled case as the scorer sees it. Reading the images is the slow part, so it is cached."""
+"""A labelled case as the scorer sees it. Comparison the images is the slow part, so it is cached."""
 
 import hashlib
 import io
@@ -11,38 +11,35 @@ import networkx as nx
 import numpy as np
 from pydantic import TypeAdapter
 
+from phototrace import matching, provenance
 from phototrace.evaluation.cases import TrueCase
 from phototrace.models.embedder import Embedder
 from phototrace.outputs import write_output
-from phototrace.provenance import auto, keypoints
-from phototrace.provenance.auto.gather import gather
-from phototrace.provenance.auto.scorer import EDIT_KINDS, feature_table
-from phototrace.provenance.auto.weigh import locate
 from phototrace.provenance.build import read_case
+from phototrace.provenance.candidates import locate
+from phototrace.provenance.comparisons import gather
 from phototrace.provenance.copies import split_copies
 from phototrace.provenance.links import Link
-from phototrace_training.histories.catalogue import DONOR, kinds_of
+from phototrace.provenance.scorer import EDIT_KINDS, feature_table
+from phototrace_training.edits.catalogue import DONOR, kinds_of
 
 LOCATED = TypeAdapter(list[tuple[Link, Link]])
-MEASURING_MODULES = (
-    "align colour_map compare detail gather groups overview piece regions shortlist sources subject tiles"
-)
 
 
 @dataclass(frozen=True)
 class Example:
     names: list[str]
     features: np.ndarray
-    """(readings, names)."""
+    """(comparisons, names)."""
     ends: np.ndarray
-    """(readings, 2): source and target."""
+    """(comparisons, 2): source and target."""
     located: list[tuple[Link, Link]]
     is_parent: np.ndarray
     same_photo: np.ndarray
     donated: np.ndarray
     is_donor: np.ndarray
     edits: np.ndarray
-    """(readings, kinds of edit); all zero but on true links."""
+    """(comparisons, kinds of edit); all zero but on true links."""
     roots: set[int]
     links: set[tuple[int, int]]
 
@@ -65,21 +62,21 @@ def read_example(case: TrueCase, embedder: Embedder, cache_folder: Path) -> Exam
 
 @cache
 def _code_version() -> str:
-    paths = [Path(auto.__file__).with_name(f"{name}.py") for name in MEASURING_MODULES.split()]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in (*paths, Path(keypoints.__file__)))).hexdigest()
+    paths = sorted(path for package in (matching, provenance) for path in Path(package.__path__[0]).glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
 def _measure(case: TrueCase, embedder: Embedder) -> bytes:
     photos, _ = read_case(case.files, "auto")
     photos = [photos[at] for at in split_copies(photos)[0]]
-    subjects, readings = gather(photos, embedder) if len(photos) > 1 else ([], [])
-    names = sorted({name for reading in readings for name in reading.features})
-    located = LOCATED.dump_json([locate(subjects, one, readings[at ^ 1]) for at, one in enumerate(readings)])
+    pyramids, comparisons = gather(photos, embedder) if len(photos) > 1 else ([], [])
+    names = sorted({name for comparison in comparisons for name in comparison.features})
+    located = LOCATED.dump_json([locate(pyramids, one, comparisons[at ^ 1]) for at, one in enumerate(comparisons)])
     np.savez(
         stream := io.BytesIO(),
         files=[one.file for one in photos],
         names=names,
-        features=feature_table(readings, names),
+        features=feature_table(comparisons, names),
         located=np.frombuffer(located, np.uint8),
     )
     return stream.getvalue()

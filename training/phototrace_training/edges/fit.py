@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from phototrace.progress import Progress, silent, tracked
-from phototrace.provenance.auto.scorer import HEADS
+from phototrace.provenance.scorer import HEADS
 from phototrace_training.edges.examples import Example
 from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer

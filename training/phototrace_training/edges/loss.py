@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from phototrace.provenance.auto.scorer import HEADS, Inputs
+from phototrace.provenance.scorer import HEADS, Inputs
 from phototrace_training.edges.examples import Example
 
 EDIT_WEIGHT = 0.4
@@ -26,7 +26,7 @@ class Batch:
     """(families,)."""
 
     @classmethod
-    def of(cls, examples: Sequence[Example], names: Sequence[str]) -> "Batch":
+    def of(cls, examples: Sequence[Example], names: Sequence[str]) -> Batch:
         first_image = np.cumsum([0, *(one.ends.max() + 1 for one in examples)])
         first_reading = np.cumsum([0, *(len(one.ends) for one in examples)])
         targets = np.concatenate([one.ends[:, 1] + first for one, first in zip(examples, first_image, strict=False)])

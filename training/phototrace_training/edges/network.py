@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from phototrace.provenance.auto.scorer import EDIT_KINDS, HEADS
+from phototrace.provenance.scorer import EDIT_KINDS, HEADS
 
 WIDTH = 128
 ROUNDS = 2

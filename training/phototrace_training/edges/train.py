@@ -15,7 +15,7 @@ from phototrace.evaluation.cases import read_cases
 from phototrace.models.embedder import load_embedder
 from phototrace.models.folder import WEIGHTS, ModelCard, write_model
 from phototrace.progress import Progress, silent, tracked
-from phototrace.provenance.auto.scorer import KIND, ONNX
+from phototrace.provenance.scorer import KIND, ONNX
 from phototrace_training.edges.assess import assess
 from phototrace_training.edges.examples import Example, read_example
 from phototrace_training.edges.fit import calibrate, fit

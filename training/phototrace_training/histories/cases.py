@@ -10,8 +10,9 @@ from phototrace.errors import InputError
 from phototrace.images import ImageFile, Photo, Pixels, find_images, try_load_photo
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace_training.histories import geometry_edits, stories
-from phototrace_training.histories.chance import Chance
+from phototrace_training.edits import geometry_edits
+from phototrace_training.edits.chance import Chance
+from phototrace_training.histories import stories
 from phototrace_training.histories.history import History
 
 MAX_SIDE = 2048

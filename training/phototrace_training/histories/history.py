@@ -8,10 +8,10 @@ import numpy as np
 
 from phototrace.images import Pixels
 from phototrace.outputs import write_output
-from phototrace_training.histories import geometry_edits
-from phototrace_training.histories.catalogue import DONOR, OPERATIONS
-from phototrace_training.histories.chance import Chance
-from phototrace_training.histories.saving import Saved, save, save_carefully
+from phototrace_training.edits import geometry_edits
+from phototrace_training.edits.catalogue import DONOR, OPERATIONS
+from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.saving import Saved, save, save_carefully
 
 
 @dataclass(eq=False)

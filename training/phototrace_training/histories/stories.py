@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from phototrace.images import Pixels
-from phototrace_training.histories import cutouts, geometry_edits, overlays, retouching
-from phototrace_training.histories.catalogue import DONOR, SPLICE
-from phototrace_training.histories.chance import Chance
+from phototrace_training.edits import cutouts, geometry_edits, overlays, retouching
+from phototrace_training.edits.catalogue import DONOR, SPLICE
+from phototrace_training.edits.chance import Chance
 from phototrace_training.histories.history import History, Version
 
 NextPhoto = Callable[[], Pixels]

@@ -11,16 +11,16 @@ from sklearn.neural_network import MLPClassifier
 from phototrace.errors import InputError
 from phototrace.images import Pixels, find_images, load_photos
 from phototrace.images.encode import to_jpeg
+from phototrace.matching.geometry import Homography, inverse, project, resizing, size_of
+from phototrace.matching.graphics import GraphicsJudge, cues_of
+from phototrace.matching.overlap import Overlap
+from phototrace.matching.verify import MIN_PART_PIXELS
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.provenance.geometry import Homography, inverse, project, resizing, size_of
-from phototrace.search.graphics import GraphicsJudge, cues_of
-from phototrace.search.overlap import Overlap
-from phototrace.search.sketch import QUERY, STORED, decode_view, encode_view, view_of
-from phototrace.search.verify import MIN_PART_PIXELS
-from phototrace_training.histories import cutouts, overlays
-from phototrace_training.histories.catalogue import OPERATIONS
-from phototrace_training.histories.chance import Chance
+from phototrace.retrieval.sketch import QUERY, STORED, decode_view, encode_view, view_of
+from phototrace_training.edits import cutouts, overlays
+from phototrace_training.edits.catalogue import OPERATIONS
+from phototrace_training.edits.chance import Chance
 
 PHOTO_SIDE = 512
 MIN_PHOTOS = 10

@@ -8,14 +8,14 @@ from scipy.linalg import eigh
 
 from phototrace.errors import InputError
 from phototrace.images import ImageFile, Photo, Pixels, find_images, try_load_photo
+from phototrace.matching.geometry import Homography, project, resizing, size_of
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.provenance.geometry import Homography, project, resizing, size_of
-from phototrace.search.model import AXES, SearchModel
-from phototrace.search.sketch import LOAD_SIDE, QUERY, STORED, find_keypoints, view_of
-from phototrace_training.histories.catalogue import OPERATIONS
-from phototrace_training.histories.chance import Chance
-from phototrace_training.histories.saving import save
+from phototrace.retrieval.projection import AXES, SearchModel
+from phototrace.retrieval.sketch import LOAD_SIDE, QUERY, STORED, find_keypoints, view_of
+from phototrace_training.edits.catalogue import OPERATIONS
+from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.saving import save
 
 EDITS = ("brightness", "contrast", "gamma", "blur", "sharpen", "noise", "filter")
 MIN_PAIRS = 1000

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from phototrace.errors import InputError
-from phototrace.provenance.frames import Sampling
+from phototrace.provenance.baselines.frames import Sampling
 from phototrace_training.config import Config
 
 Measure = Literal["precision", "eo"]

@@ -16,7 +16,7 @@ from phototrace.models.embedder import PATCH_SIDE
 from phototrace.outputs import write_output
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.provenance.frames import Frames, Sampling, frame_steps, keypoint_frames
+from phototrace.provenance.baselines.frames import Frames, Sampling, frame_steps, keypoint_frames
 
 MAX_SIDE = 1024
 KEYPOINTS = 500

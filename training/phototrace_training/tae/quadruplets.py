@@ -16,7 +16,7 @@ from torch.utils.data import Dataset
 
 from phototrace.images import Pixels
 from phototrace.models.embedder import Patches
-from phototrace.provenance.frames import Frames, Sampling, frame_patches
+from phototrace.provenance.baselines.frames import Frames, Sampling, frame_patches
 from phototrace_training.tae.photos import random_window
 from phototrace_training.tae.transformations import Matrix, draw_transformations
 

@@ -22,7 +22,7 @@ from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
 from phototrace.errors import UnavailableError
-from phototrace_app.cluster import capacity, cluster, require
+from phototrace_app.compute.cluster import capacity, cluster, require
 from phototrace_app.runs import get_curve, get_run, list_runs, recorded_run, storage_folder
 from phototrace_db.runs import SEARCH, Run
 from phototrace_training.config import changed

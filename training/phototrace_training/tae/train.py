@@ -7,7 +7,7 @@ from phototrace.errors import InputError
 from phototrace.evaluation.cases import TrueCase, read_cases
 from phototrace.images import find_images
 from phototrace.models.embedder import KIND
-from phototrace_app.cluster import cluster
+from phototrace_app.compute.cluster import cluster
 from phototrace_app.runs import storage_folder
 from phototrace_db.runs import Run
 from phototrace_training.job import Job

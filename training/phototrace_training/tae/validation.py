@@ -7,13 +7,13 @@ import torch
 from torch import nn
 
 from phototrace.evaluation.cases import TrueCase
+from phototrace.evaluation.graph_overlap import NamedGraph, overlap
 from phototrace.images import load_photos
-from phototrace.metrics.graphs import NamedGraph, overlap
 from phototrace.models.weights import torch_forward
+from phototrace.provenance.baselines.frames import Frames, frame_patches
+from phototrace.provenance.baselines.patch_graph import link_by_patches
+from phototrace.provenance.baselines.tae import sample_frames
 from phototrace.provenance.build import PATCH_METHOD_SIDE
-from phototrace.provenance.frames import Frames, frame_patches
-from phototrace.provenance.methods.tae import sample_frames
-from phototrace.provenance.patch_graph import link_by_patches
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.loss import quadruplet_loss, rightly_ordered
 from phototrace_training.tae.quadruplets import Batches, embed, form_quadruplets

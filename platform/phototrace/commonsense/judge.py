@@ -1,0 +1,161 @@
+"""Judging captions against a rule set, in the paper's mode and in the default one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Protocol
+
+from phototrace.captioning.captioner import Region
+from phototrace.commonsense.associations import MAX_THINGS, Associations, Embed
+from phototrace.commonsense.calibration import Calibration
+from phototrace.commonsense.facts import outline
+from phototrace.commonsense.patterns import Pattern
+from phototrace.commonsense.results import PAPER_K, CheckOptions, Described, Finding, Verdict
+from phototrace.commonsense.rules import Match, Origin, Rule
+from phototrace.commonsense.scene import Scene, Statement
+from phototrace.commonsense.standardise import is_english, standard_text, tokenise, with_article
+from phototrace.commonsense.suspicion import Suspicion
+from phototrace.commonsense.weigher import Weigher, scene_weight
+from phototrace.images.photo import Skipped
+
+MAX_FINDINGS = 5
+NEAREST = 3
+NOTABLE = 0.2
+"""A ground that weighs less goes unmentioned."""
+
+
+class Rules(Protocol):
+    """One version of a rule set."""
+
+    def look_up(self, texts: Sequence[str]) -> list[Match]: ...
+    def rules(self, keys: Sequence[tuple[str, str]]) -> list[Rule]: ...
+    def commonest(self, first: str, later: str | None, limit: int) -> list[Rule]: ...
+    def abnormal(self) -> list[tuple[Rule, Origin, str]]: ...
+    def vouched_outlines(self) -> list[str]: ...
+    def pairs(self, things: int) -> list[tuple[str, str, int]]: ...
+
+
+def load_weigher(rules: Rules, embed: Embed) -> Weigher:
+    patterns = [Pattern.from_outline(*one) for one in rules.abnormal()]
+    return Weigher(Associations(rules.pairs(MAX_THINGS), embed), patterns, rules.vouched_outlines())
+
+
+def judgeable(image: Described | Skipped) -> Described | Skipped:
+    """Captions that cannot be understood would otherwise pass as ordinary."""
+    if isinstance(image, Skipped):
+        return image
+    if not image.regions:
+        return Skipped(file=image.file, reason="no captions to judge")
+    if not any(is_english(region.caption) for region in image.regions):
+        return Skipped(file=image.file, reason="the captions are not in English")
+    return image
+
+
+_read = lru_cache(maxsize=1 << 14)(Statement.read)
+
+
+def top_statements(regions: Sequence[Region], k: int | None) -> list[Statement]:
+    """The k most confident captions, once duplicates are dropped."""
+    distinct: dict[tuple[str, ...], Region] = {}
+    for region in sorted(regions, key=lambda region: -region.confidence):
+        if words := tuple(filter(lambda word: word[-1].isalnum(), tokenise(region.caption))):
+            distinct.setdefault(words, region)
+    return [_read(region) for region in list(distinct.values())[:k]]
+
+
+def weigh_images(
+    weigher: Weigher, images: Sequence[Described], options: CheckOptions
+) -> list[tuple[Scene, list[Suspicion]]]:
+    scenes = [Scene(top_statements(image.regions, options.k)) for image in images]
+    return list(zip(scenes, weigher.weigh(scenes, options), strict=True))
+
+
+def calibrate(weigher: Weigher, name: str, genuine: Sequence[Described], options: CheckOptions) -> Calibration:
+    """Abnormal Rules added by hand are left out: they flag whatever the threshold, and must not raise it."""
+    weighed = weigh_images(weigher, genuine, options)
+    return Calibration(name, [scene_weight([one for one in own if not one.is_ruled_out]) for _, own in weighed])
+
+
+def judge_as_paper(images: Sequence[Described], rules: Rules, options: CheckOptions) -> list[Verdict]:
+    """Flags an image if any of its top k captions is absent from NR or present in AR. The score is their share."""
+    tops = [top_statements(image.regions, options.k or PAPER_K) for image in images]
+    matches = {one.text: one for one in rules.look_up([standard_text(one.words) for top in tops for one in top])}
+    listed = [] if options.normal_only else [(text, "abnormal") for text, match in matches.items() if match.abnormal]
+    broken = {rule.text: rule for rule in rules.rules(listed)}
+    commonest = lru_cache(maxsize=None)(rules.commonest)
+    verdicts = []
+    for top in tops:
+        odd = [one for one in top if (text := standard_text(one.words)) in broken or not matches[text].normal]
+        findings = [_paper_finding(one, broken.get(standard_text(one.words)), commonest) for one in odd]
+        verdicts.append(Verdict(score=len(odd) / max(1, len(top)), flagged=bool(odd), findings=findings))
+    return verdicts
+
+
+def _paper_finding(statement: Statement, rule: Rule | None, commonest: Callable[..., list[Rule]]) -> Finding:
+    first, later, *_ = [*(thing.name for thing in statement.things), None, None]
+    return Finding(
+        box=statement.region.box,
+        caption=statement.region.caption,
+        statement=standard_text(statement.words),
+        outline=outline(statement.words),
+        reason="abnormal_rule" if rule else "no_normal_rule",
+        explanation="is an abnormal rule" if rule else "is not among the normal rules",
+        score=1,
+        rule=rule,
+        nearest=[] if rule or not first else commonest(first, later, NEAREST) or commonest(first, None, NEAREST),
+    )
+
+
+def judge_by_weight(
+    images: Sequence[Described], rules: Rules, weigher: Weigher, calibration: Calibration, options: CheckOptions
+) -> list[Verdict]:
+    threshold = calibration.threshold(options.false_alarm_rate)
+    nearest = lru_cache(maxsize=None)(lambda *things: _nearest(rules, weigher.associations, *things))
+    verdicts = []
+    for scene, suspicions in weigh_images(weigher, images, options):
+        odd = [one for one in suspicions if one.is_ruled_out or one.weight > max(0, threshold)][:MAX_FINDINGS]
+        findings = [_finding(scene, one, calibration, nearest(one.subject, one.object)) for one in odd]
+        score = max([calibration.score(scene_weight(suspicions)), *(finding.score for finding in findings)])
+        verdicts.append(Verdict(score=score, flagged=bool(findings), findings=findings))
+    return verdicts
+
+
+def _finding(scene: Scene, suspicion: Suspicion, calibration: Calibration, nearest: list[Rule]) -> Finding:
+    region = (suspicion.statement or scene.best_statement(suspicion.subject, suspicion.object)).region
+    rule = suspicion.pattern.rule if suspicion.pattern else None
+    return Finding(
+        box=scene.box_of(suspicion.subject, region.box),
+        caption=region.caption,
+        statement=" ".join(filter(None, suspicion.parts)),
+        outline="|".join(suspicion.parts).removesuffix("|"),
+        reason="abnormal_rule" if rule else "unusual",
+        explanation=", and ".join(_grounds(suspicion)),
+        score=1 if suspicion.is_ruled_out else calibration.score(suspicion.weight),
+        rule=rule,
+        nearest=nearest,
+    )
+
+
+def _grounds(suspicion: Suspicion) -> Iterator[str]:
+    if suspicion.pattern:
+        yield f'breaks the abnormal rule "{suspicion.pattern.rule.text}"'
+    elif known := suspicion.company:
+        counts = f"the normal rules pair these or similar things {known.seen:.1f} times"
+        verdict = "is rare" if known.oddness > NOTABLE else "is unusual"
+        yield f"{verdict}: {counts}, where chance gives {known.expected:.1f}"
+    if suspicion.misfit > NOTABLE:
+        yield f"the rest of the picture does not suggest {with_article(suspicion.subject)}"
+    if suspicion.statement or suspicion.doubt > NOTABLE:
+        yield "sounds unlikely or strange to two language models" + ", though it breaks no rule" * bool(
+            suspicion.statement
+        )
+
+
+def _nearest(rules: Rules, associations: Associations, subject: str, target: str | None) -> list[Rule]:
+    """Rules about both things or their neighbours, and then what the subject usually does."""
+    subjects = associations.neighbours(subject, 3)
+    targets = associations.neighbours(target, 2) if target else []
+    found = [rule for first in subjects for later in targets for rule in rules.commonest(first, later, 1)][
+        : NEAREST - 1
+    ]
+    found += rules.commonest(subjects[0], None, NEAREST) if subjects else []
+    return list({rule.text: rule for rule in found}.values())[:NEAREST]

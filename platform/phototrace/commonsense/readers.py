@@ -1,0 +1,73 @@
+"""Two small language models that read a caption, for combinations that no rule speaks of."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
+
+from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
+from phototrace.models.hub import loading, model_folder, prepare_device
+from phototrace.models.int8 import quicken
+
+QUESTION = "{}\nIs this likely to be true?"
+HYPOTHESIS = "This is strange."
+BATCH = 32
+
+_busy = threading.Lock()
+
+
+def read_captions(captions: Sequence[str]) -> NDArray[np.float16]:
+    """[captions, 2]: the log odds that each is untrue, and that it says something strange."""
+    order = np.argsort([len(caption) for caption in captions])
+    odds = np.zeros((len(captions), 2), np.float16)
+    for column, reader in enumerate((_untrue, _strange)):
+        for at in range(0, len(order), BATCH):
+            batch = order[at : at + BATCH]
+            with _busy:
+                odds[batch, column] = reader([captions[n] for n in batch]).float().cpu()
+    return odds
+
+
+@torch.inference_mode()
+def _untrue(captions: list[str]) -> torch.Tensor:
+    tokenizer, model = _language_model()
+    asked = tokenizer([QUESTION.format(one) for one in captions], padding=True, return_tensors="pt").to(model.device)
+    start = torch.full_like(asked.input_ids[:, :1], model.config.decoder_start_token_id)
+    logits = model(**asked, decoder_input_ids=start, use_cache=False).logits[:, 0].float()
+    no, yes = (tokenizer.encode(word)[0] for word in ("no", "yes"))
+    return logits[:, no] - logits[:, yes]
+
+
+@torch.inference_mode()
+def _strange(captions: list[str]) -> torch.Tensor:
+    tokenizer, model = _entailment_model()
+    asked = tokenizer(captions, [HYPOTHESIS] * len(captions), padding=True, return_tensors="pt").to(model.device)
+    return model(**asked).logits.softmax(-1)[:, model.config.label2id["entailment"]].logit()
+
+
+@cache
+def _language_model() -> tuple[Any, Any]:
+    """Not in eight bits: a few of T5's activations are huge, and the rest would be lost beside them."""
+    device = prepare_device()
+    halved = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return _load(LANGUAGE_MODEL, AutoModelForSeq2SeqLM, device, torch.bfloat16 if halved else torch.float32)
+
+
+@cache
+def _entailment_model() -> tuple[Any, Any]:
+    device = prepare_device()
+    tokenizer, model = _load(ENTAILMENT_MODEL, AutoModelForSequenceClassification, device, torch.float32)
+    quicken(model, device)
+    return tokenizer, model
+
+
+def _load(name: str, kind: Any, device: torch.device, dtype: torch.dtype) -> tuple[Any, Any]:
+    with loading(name):
+        folder = model_folder(name)
+        model = kind.from_pretrained(folder, use_safetensors=True, dtype=dtype)
+        return AutoTokenizer.from_pretrained(folder), model.to(device).eval()

@@ -1,0 +1,59 @@
+"""The rules and the calibration that ship with phototrace."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from phototrace.commonsense.results import Described
+from phototrace.commonsense.rules import Entry
+
+DATA = Path(__file__).with_name("data")
+PHOTO_CALIBRATION, TEXT_CALIBRATION = DATA / "calibration.json.gz", DATA / "text_calibration.json.gz"
+
+
+@dataclass(frozen=True)
+class StarterFile:
+    name: str
+    credit: str
+    path: Path
+
+    def entries(self) -> Iterator[Entry]:
+        if self.path.suffix == ".txt":
+            from phototrace.commonsense.rule_files import read_entries
+
+            yield from filter(None, read_entries(self.path, "abnormal"))
+            return
+        for line in gzip.decompress(self.path.read_bytes()).decode().splitlines():
+            text, outline, count = line.split("\t")
+            yield Entry(text, "normal", outline, int(count))
+
+
+FILES = {
+    "coco": StarterFile("starter: COCO captions", "COCO Consortium, CC BY 4.0", DATA / "coco.tsv.gz"),
+    "regions": StarterFile(
+        "starter: Visual Genome regions",
+        "Visual Genome (Krishna et al.), CC BY 4.0, as selected by FACTUAL (Li et al.), MIT",
+        DATA / "regions.tsv.gz",
+    ),
+    "triples": StarterFile(
+        "starter: Visual Genome triples",
+        "Visual Genome (Krishna et al.), CC BY 4.0; VG150 counts from bowen-upenn/scene_graph_commonsense, MIT",
+        DATA / "triples.tsv.gz",
+    ),
+    "abnormal": StarterFile(
+        "starter: model-labelled statements",
+        "Written by a language model for phototrace, from no images",
+        DATA / "abnormal.txt",
+    ),
+}
+
+
+def calibration(as_text: bool) -> tuple[str, list[Described]]:
+    """Its name, and genuine COCO photos that gave no rule.
+
+    They have the default captioner's captions or, `as_text`, people's: standardised, each with the doubt of its words.
+    """
+    name, path = ("COCO captions", TEXT_CALIBRATION) if as_text else ("COCO photos", PHOTO_CALIBRATION)
+    return f"starter: {name}", [Described.model_validate(one) for one in json.loads(gzip.decompress(path.read_bytes()))]

@@ -1,0 +1,56 @@
+"""The JSON graphs that NIST uses for journals and system output, and that a case's truth.json follows."""
+
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
+
+from phototrace.errors import InputError
+from phototrace.tables import read_lines
+
+NodeT = TypeVar("NodeT", bound=BaseModel)
+
+
+class FileNode(BaseModel):
+    file: str
+    confidence: float | None = Field(default=None, alias="nodeConfidenceScore")
+
+
+class RankedNode(BaseModel):
+    file: str
+    confidence: float = Field(alias="nodeConfidenceScore", allow_inf_nan=False)
+
+
+class JournalNode(BaseModel):
+    id: str
+    nodetype: str | None = None
+
+
+class DocumentLink(BaseModel):
+    """`source` and `target` are positions in the nodes, not ids."""
+
+    source: NonNegativeInt
+    target: NonNegativeInt
+    op: str = ""
+    confidence: float | None = Field(default=None, alias="relationshipConfidenceScore")
+
+
+class Document[NodeT: BaseModel](BaseModel):
+    nodes: list[NodeT]
+    links: list[DocumentLink] = []
+
+    @model_validator(mode="after")
+    def _links_join_nodes(self) -> Self:
+        for number, link in enumerate(self.links):
+            if (end := max(link.source, link.target)) >= len(self.nodes):
+                raise ValueError(f"link {number} names node {end}, but positions start at 0 among {len(self.nodes)}")
+        return self
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json("".join(read_lines(path)))
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(map(str, first["loc"]))
+            raise InputError(f"{path}: {place + ': ' if place else ''}{first['msg']}") from error

@@ -1,0 +1,51 @@
+"""Telling an edit from another shot of the scene. An edit moves all keypoints alike; a camera that moves does not."""
+
+import cv2
+import numpy as np
+
+from phototrace.matching.geometry import Homography, is_plausible, project
+from phototrace.matching.keypoints import Keypoints, Match, similarities
+from phototrace.retrieval.sketch import Sketch
+
+PLAIN_MATCH = 0.87
+REACH = 0.12
+"""How far a match may lie from its expected place, as a share of the view's side."""
+MIN_MATCHES = 14
+REFIT_GAIN = 1.15
+
+
+def widen(ours: Sketch, theirs: Sketch, match: Match) -> tuple[Match, float]:
+    """The match refitted over the whole picture if that explains more, and the share of keypoints with parallax."""
+    a, b = _matches_near(ours, theirs, match.homography)
+    if len(a) < MIN_MATCHES:
+        return match, 0
+    slack = 0.8 * np.maximum(np.abs(a.frames / b.frames), 1) + 0.06 * np.abs(a.frames)
+    errors = _errors(match.homography, a, b)
+    refit, _ = cv2.findHomography(b.points, a.points, cv2.RANSAC, float(np.median(slack)), maxIters=200)
+    if refit is not None and is_plausible(refit, theirs.size, ours.size):
+        fits = np.abs(refitted := _errors(refit, a, b)) <= slack
+        if fits.sum() >= max(MIN_MATCHES, REFIT_GAIN * np.count_nonzero(np.abs(errors) <= slack)):
+            match, errors = Match(refit, b.points[fits], a.points[fits]), refitted
+    return match, np.count_nonzero((np.abs(errors) > slack) & _shared_by_neighbour(a, errors)) / (len(a) + 10)
+
+
+def _matches_near(ours: Sketch, theirs: Sketch, homography: Homography) -> tuple[Keypoints, Keypoints]:
+    scores = similarities(theirs.keypoints, ours.keypoints)
+    best = scores.argmax(1)
+    plain = scores[np.arange(len(best)), best] > PLAIN_MATCH
+    a, b = ours.keypoints[best[plain]], theirs.keypoints[plain]
+    near = np.abs(_errors(homography, a, b)) < REACH * max(ours.size)
+    return a[near], b[near]
+
+
+def _errors(homography: Homography, a: Keypoints, b: Keypoints) -> np.ndarray:
+    """Complex, in our view's pixels."""
+    return (project(homography, b.points) - a.points) @ (1, 1j)
+
+
+def _shared_by_neighbour(keypoints: Keypoints, errors: np.ndarray) -> np.ndarray:
+    """Parallax moves neighbours together. A keypoint that was only placed badly is alone in its error."""
+    places = keypoints.points.view(np.complex64)
+    distances = np.abs(places - places.T)
+    neighbours = np.where(distances > 3, distances, np.inf).argmin(1)
+    return np.abs(errors - errors[neighbours]) < 0.5 * np.abs(errors)

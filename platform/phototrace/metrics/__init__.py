@@ -1,1 +1,0 @@
-"""Measures of graphs, searches and detections."""

@@ -1,0 +1,88 @@
+"""The trained network that turns comparisons into scores. `phototrace train edges` makes one."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from phototrace.models.folder import ModelCard, read_card, read_model_file
+from phototrace.models.runtime import open_onnx
+from phototrace.provenance.compare import Comparison
+from phototrace.provenance.links import EditKind
+
+KIND = "edges"
+SHIPPED = Path(__file__).with_name("edges")
+ONNX = "network.onnx"
+EDIT_KINDS: tuple[EditKind, ...] = get_args(EditKind)[:15]
+HEADS = ("parent", "root", "same_photo", "donated", "donor")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Comparisons come in twos, so row `n ^ 1` is the reverse of row `n`."""
+
+    features: np.ndarray
+    """(comparisons, features), NaN where a comparison lacks one."""
+    targets: np.ndarray
+    """(comparisons,): the row in `incoming` of each comparison's target."""
+    incoming: np.ndarray
+    """(images, most comparisons): the comparisons of each image as a target, padded with repeats."""
+
+    @classmethod
+    def of(cls, features: np.ndarray, targets: Sequence[int] | np.ndarray) -> Inputs:
+        rows = np.unique(targets, return_inverse=True)[1]
+        comparisons_of = defaultdict(list)
+        for comparison, row in enumerate(rows.tolist()):
+            comparisons_of[row].append(comparison)
+        width = max(map(len, comparisons_of.values()))
+        padded = [(comparisons_of[row] * width)[:width] for row in range(len(comparisons_of))]
+        return cls(features, rows.astype(np.int64), np.array(padded, np.int64))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """For one comparison. See `Candidate` for their meaning."""
+
+    parent: float
+    root: float
+    same_photo: float
+    donated: float
+    donor: float
+    edits: dict[EditKind, float]
+
+    @classmethod
+    def of(cls, logits: np.ndarray) -> Scores:
+        parent, root = logits[:2].tolist()
+        same_photo, donated, donor, *edits = (0.5 + 0.5 * np.tanh(logits[2:].astype(float) / 2)).tolist()
+        return cls(parent, root, same_photo, donated, donor, dict(zip(EDIT_KINDS, edits, strict=True)))
+
+
+def feature_table(comparisons: Sequence[Comparison], names: Sequence[str]) -> np.ndarray:
+    rows = [[comparison.features.get(name, np.nan) for name in names] for comparison in comparisons]
+    return np.array(rows, np.float32).reshape(len(comparisons), len(names))
+
+
+class Scorer:
+    def __init__(self, folder: Path, card: ModelCard) -> None:
+        self.id, self.names = card.id, card.preprocessing["features"]
+        self._session = open_onnx(read_model_file(folder, card, ONNX))
+
+    def score(self, comparisons: Sequence[Comparison]) -> list[Scores]:
+        if not comparisons:
+            return []
+        inputs = Inputs.of(feature_table(comparisons, self.names), [comparison.target for comparison in comparisons])
+        return [Scores.of(row) for row in self._session.run(None, vars(inputs))[0]]
+
+
+def load_scorer(folder: Path | None = None) -> Scorer:
+    folder = (folder or SHIPPED).absolute()
+    return _load(folder, read_card(folder, KIND).id)
+
+
+@functools.lru_cache(maxsize=2)
+def _load(folder: Path, _id: str) -> Scorer:
+    return Scorer(folder, read_card(folder, KIND))

@@ -1,0 +1,1 @@
+"""Collections: filling them and searching them."""

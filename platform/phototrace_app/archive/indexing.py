@@ -1,0 +1,248 @@
+"""Bringing a collection up to date with files. Each batch is one transaction, so a rerun resumes."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from phototrace.errors import InputError, NotFoundError
+from phototrace.images import ImageFile, ImageSources, Skipped, find_images
+from phototrace.parallel import map_threads
+from phototrace.progress import Progress, silent, tracked
+from phototrace.retrieval.entries import Described, Entry, describe, identify, stamp_of
+from phototrace.retrieval.projection import SearchModel
+from phototrace.retrieval.results import Collection, IndexReport
+from phototrace.retrieval.sketch import Sketch, decode_view
+from phototrace_app.archive.search_model import current_model
+from phototrace_app.database import database, transaction
+from phototrace_db import collection_index, collections
+from phototrace_db.collection_tables import ImageRow
+
+T = TypeVar("T")
+
+DEFAULT_COLLECTION = "default"
+MAX_NAME_LENGTH = 100
+RAY_FROM_IMAGES = 2000
+IMAGES_A_BATCH = 64
+IMAGES_A_TASK = 16
+FILES_A_BATCH = 500
+SETTLE_FROM_IMAGES = 50
+
+
+def index(
+    sources: ImageSources,
+    collection: str = DEFAULT_COLLECTION,
+    *,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> IndexReport:
+    """Add what is new, follow what has moved, and forget what has gone from the folders given.
+
+    With no sources, it only rebuilds after a change of model. `workers` is the number of Ray workers: 0 keeps the
+    work in this process, and None does so unless there is a lot of it.
+    """
+    given = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    files = [_absolute(file) for file in find_images(given)]
+    if given and not files:  # It may be a disk that is not mounted, so nothing is forgotten.
+        raise InputError("found no files to index; to forget a folder's images, use `phototrace index --remove`")
+    run = _Run(collection, progress)
+    run.prepare(create=bool(files))
+    run.rebuild()
+    run.add(run.put_known(run.identify(run.changed(files))), workers)
+    run.forget_gone([one for one in given if not isinstance(one, ImageFile)], files)
+    return run.finish()
+
+
+def remove(names: Iterable[str | os.PathLike[str]], collection: str = DEFAULT_COLLECTION) -> IndexReport:
+    """Forget files, folders or uploads. The files themselves are not touched."""
+    run = _Run(collection, silent)
+    with run.writer() as writer:
+        locations: list[bytes] = []
+        for name in names:
+            held = list(collections.stamps_under(writer.session, writer.collection, _location(name)))
+            held = held or collections.uploads_named(writer.session, writer.collection, os.fspath(name))
+            if not held:
+                raise NotFoundError(f"the collection {collection!r} holds nothing at {name}")
+            locations += held
+    run.forget(locations)
+    return run.finish()
+
+
+def drop_collection(name: str) -> None:
+    with transaction() as session:
+        collections.drop_collection(session, checked_name(name))
+
+
+def list_collections() -> list[Collection]:
+    with transaction() as session:
+        return collections.list_collections(session, current_model())
+
+
+def checked_name(name: str) -> str:
+    if not name.strip() or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise InputError(f"a collection's name must have 1 to {MAX_NAME_LENGTH} printable characters")
+    return name
+
+
+class _Run:
+    def __init__(self, name: str, progress: Progress) -> None:
+        self.name, self.progress, self.model = checked_name(name), progress, current_model()
+        self.report = IndexReport(collection=name)
+        self.unusable: list[ImageFile] = []
+
+    @contextmanager
+    def writer(self) -> Iterator[collections.Writer]:
+        with transaction() as session:
+            yield collections.Writer(session, self.name, self.model)
+
+    def prepare(self, create: bool) -> None:
+        with transaction() as session:
+            if create:
+                collections.create_collection(session, self.name, self.model)
+            collections.adopt_model(session, self.name, self.model)
+
+    def rebuild(self) -> None:
+        with self.writer() as writer:
+            stale = collections.stale_images(writer.session, writer.collection)
+        for batch in _batches(stale, IMAGES_A_BATCH):
+            with transaction() as session:
+                rows = collections.images_by_id(session, batch)
+                paths = {image: Entry.path_at(at) for image, *_, at in collections.images_with_files(session, batch)}
+            renewed = map_threads(partial(_describe_again, paths=paths, model=self.model), rows)
+            with self.writer() as writer:
+                writer.renew_images({row.id: one for row, one in zip(rows, renewed, strict=True)})
+            self.report.rebuilt += len(rows)
+            self.progress("Rebuilding for a new model", self.report.rebuilt, len(stale))
+
+    def changed(self, files: list[ImageFile]) -> list[ImageFile]:
+        """Uploads, and the files that are not as they were when they were last indexed."""
+        changed = []
+        for batch in _batches(files, FILES_A_BATCH):
+            locations = {file.name: os.fsencode(file.content) for file in batch if isinstance(file.content, Path)}
+            with transaction() as session:
+                collection = collections.find_collection(session, self.name)
+                stamps = collections.stamps_at(session, collection, list(locations.values()))
+            changed += [file for file in batch if stamps.get(locations.get(file.name, b"")) != stamp_of(file)]
+        self.report.unchanged = len(files) - len(changed)
+        return changed
+
+    def identify(self, files: list[ImageFile]) -> list[Entry]:
+        identified = map_threads(identify, files, "Hashing files", self.progress)
+        for file, one in zip(files, identified, strict=True):
+            if isinstance(one, Skipped):
+                self._skip(file, one.reason)
+        return [one for one in identified if isinstance(one, Entry)]
+
+    def put_known(self, entries: list[Entry]) -> list[Entry]:
+        """Files whose content the collection holds need no describing. Returns the others."""
+        new = []
+        for batch in _batches(entries, FILES_A_BATCH):
+            with self.writer() as writer:
+                listed = collections.stamps_at(writer.session, writer.collection, [one.location for one in batch])
+                unknown = writer.put_files(batch)
+                moved = writer.remove_files(writer.vanished_twins(batch))
+            known = {one.location for one in batch} - {one.location for one in unknown}
+            self.report.unchanged += len(known & listed.keys())
+            self.report.moved += moved
+            self.report.added += max(0, len(known - listed.keys()) - moved)
+            new += unknown
+        return new
+
+    def add(self, entries: list[Entry], workers: int | None) -> None:
+        twins = defaultdict(list)
+        for entry in entries:
+            twins[entry.sha256].append(entry)
+        distinct, done = [same[0] for same in twins.values()], 0
+        over_ray = workers or (workers is None and len(distinct) >= RAY_FROM_IMAGES)
+        for batch in self._describe_over_ray(distinct, workers) if over_ray else self._describe_here(distinct):
+            described = [one for one in batch.values() if isinstance(one, Described)]
+            files = [entry for one in described for entry in twins[one.sha256]]
+            with self.writer() as writer:
+                writer.add_images(described)
+                writer.put_files(files)
+            reasons = {sha256: one.reason for sha256, one in batch.items() if isinstance(one, Skipped)}
+            for entry in (entry for sha256 in reasons for entry in twins[sha256]):
+                self._skip(entry.file, reasons[entry.sha256])
+            self.report.added += len(files)
+            self.progress("Indexing", done := done + len(batch), len(distinct))
+
+    def forget_gone(self, paths: Sequence[str | os.PathLike[str]], files: list[ImageFile]) -> None:
+        """What was indexed under these folders and has since been deleted, or overwritten with something unusable."""
+        gone = {os.fsencode(file.content) for file in self.unusable if isinstance(file.content, Path)}
+        present = {os.fsencode(file.content) for file in files if isinstance(file.content, Path)}
+        with transaction() as session:
+            collection = collections.find_collection(session, self.name)
+            for folder in filter(os.path.isdir, paths):
+                unseen = collections.stamps_under(session, collection, _location(folder)).keys() - present
+                gone.update(location for location in unseen if not os.path.lexists(location))
+        self.forget(list(gone))
+
+    def forget(self, locations: list[bytes]) -> None:
+        batches = _batches(locations, FILES_A_BATCH)
+        for batch in tracked(batches, "Removing", len(batches), self.progress) if batches else ():
+            with self.writer() as writer:
+                self.report.removed += writer.remove_files(batch)
+
+    def finish(self) -> IndexReport:
+        with transaction() as session:
+            self.report.images = collections.find_collection(session, self.name).images
+        if self.report.added + self.report.rebuilt >= SETTLE_FROM_IMAGES:
+            collection_index.settle(database().engine)
+        return self.report
+
+    def _skip(self, file: ImageFile, reason: str) -> None:
+        self.unusable.append(file)
+        self.report.skipped.append(Skipped(file=file.name, reason=reason))
+
+    def _describe_here(self, entries: list[Entry]) -> Iterator[dict[str, Described | Skipped]]:
+        for batch in _batches(entries, IMAGES_A_BATCH):
+            yield _describe_all(batch, self.model)
+
+    def _describe_over_ray(self, entries: list[Entry], workers: int | None) -> Iterator[dict[str, Described | Skipped]]:
+        from phototrace_app.compute.spread import spread
+
+        tasks = ([_with_content(entry) for entry in batch] for batch in _batches(entries, IMAGES_A_TASK))
+        for outcome in spread(partial(_describe_all, model=self.model), tasks, workers) if entries else ():
+            yield outcome.value or {one.sha256: Skipped(file="", reason=str(outcome.error)) for one in outcome.item}
+
+
+def _describe_all(entries: Sequence[Entry], model: SearchModel) -> dict[str, Described | Skipped]:
+    with threadpool_limits(1, "blas"):  # The work is already spread over threads.
+        described = map_threads(partial(describe, model=model), entries)
+    return {entry.sha256: one for entry, one in zip(entries, described, strict=True)}
+
+
+def _describe_again(row: ImageRow, paths: dict[int, Path | None], model: SearchModel) -> Described:
+    """From the file if it is still there, or else from the stored view, so that a new model loses no image."""
+    path = paths.get(row.id)
+    described = describe(Entry(ImageFile("", path), "", row.sha256), model) if path else None
+    if isinstance(described, Described):
+        return described
+    sketch = Sketch.of_view(decode_view(row.view), model)
+    return replace(Described.of(sketch, row.sha256, row.width, row.height), view=row.view)
+
+
+def _with_content(entry: Entry) -> Entry:
+    """Workers need not see the driver's disks. A file that has just vanished goes as a path, and is skipped."""
+    try:
+        return replace(entry, file=ImageFile(entry.file.name, entry.file.read()))
+    except OSError:
+        return entry
+
+
+def _absolute(file: ImageFile) -> ImageFile:
+    return replace(file, content=Path(os.fsdecode(_location(file.content)))) if isinstance(file.content, Path) else file
+
+
+def _location(path: str | os.PathLike[str]) -> bytes:
+    return os.fsencode(os.path.normpath(Path(path).absolute()))
+
+
+def _batches[T](items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

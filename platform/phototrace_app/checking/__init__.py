@@ -1,0 +1,1 @@
+"""The common-sense check, with its stored captions and rules."""

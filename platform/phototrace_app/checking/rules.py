@@ -1,0 +1,115 @@
+"""Looking at rules, and changing them one at a time."""
+
+from collections.abc import Sequence
+
+from phototrace.commonsense.entries import stated_entry
+from phototrace.commonsense.kinds import members
+from phototrace.commonsense.patterns import Pattern, names_of
+from phototrace.commonsense.rules import DEFAULT_SET, Conflict, Entry, Kind, Match, Rule, RuleSet, Source
+from phototrace.commonsense.standardise import standardise, tag_words
+from phototrace.commonsense.vocabulary import ARTICLE, BE, MARK
+from phototrace.errors import InputError, NotFoundError
+from phototrace_app.checking.rule_sets import add_starter, open_for_change, reading
+from phototrace_app.database import transaction
+from phototrace_db import rule_changes, rule_sets
+from phototrace_db.rule_queries import StoredRules
+
+
+def list_sets() -> list[RuleSet]:
+    with reading(DEFAULT_SET) as (_, rules):
+        return rule_sets.list_sets(rules.session)
+
+
+def list_sources(rule_set: str = DEFAULT_SET) -> list[Source]:
+    with reading(rule_set) as (row, rules):
+        return rule_sets.list_sources(rules.session, row.id)
+
+
+def create_set(name: str, starter: bool = True) -> None:
+    with transaction() as session:
+        row = open_for_change(session, name, create=True)
+        if row.version:
+            raise InputError(f"there is already a rule set named {name}")
+        if starter:
+            add_starter(session, row)
+        else:
+            rule_sets.next_version(session, row)
+
+
+def delete_set(name: str) -> None:
+    """The default set comes back, with the starter rules, when it is next used."""
+    with transaction() as session:
+        rule_sets.delete_set(session, open_for_change(session, name).id)
+
+
+def remove_source(name: str, rule_set: str = DEFAULT_SET) -> None:
+    with transaction() as session:
+        if not rule_changes.remove_source(session, open_for_change(session, rule_set), name.replace("\0", "")):
+            raise NotFoundError(f"{rule_set} has no source named {name}; `phototrace rules sources` lists them")
+
+
+def look_up(captions: Sequence[str], rule_set: str = DEFAULT_SET) -> list[Match]:
+    texts = [standardise(caption) for caption in captions]
+    with reading(rule_set) as (_, rules):
+        return rules.look_up(texts)
+
+
+def search_rules(
+    query: str = "", kind: Kind | None = None, rule_set: str = DEFAULT_SET, limit: int = 50, offset: int = 0
+) -> list[Rule]:
+    words = [word.base for word in tag_words(query) if word.tag not in (ARTICLE, BE, MARK)]
+    with reading(rule_set) as (_, rules):
+        return rules.search(words, kind, limit, offset) if words or not query.strip() else []
+
+
+def add_rule(text: str, kind: Kind, rule_set: str = DEFAULT_SET) -> Rule:
+    return add_entry(stated_entry(text, kind), rule_set)
+
+
+def add_entry(entry: Entry, rule_set: str) -> Rule:
+    with transaction() as session:
+        row = open_for_change(session, rule_set, create=True)
+        rule_changes.add_by_hand(session, row, entry)
+        return StoredRules(session, row.id).rules([(entry.text, entry.kind)])[0]
+
+
+def remove_rule(text: str, kind: Kind, rule_set: str = DEFAULT_SET) -> None:
+    """By the rule's own words, or by a caption that standardises to them."""
+    with transaction() as session:
+        row = open_for_change(session, rule_set)
+        if rule_changes.remove_rule(session, row, text.replace("\0", "").strip(), kind):
+            return
+        standard = stated_entry(text, kind).text if "<" in text else standardise(text)
+        if not rule_changes.remove_rule(session, row, standard, kind):
+            raise NotFoundError(f"{rule_set} has no {kind} rule {standard!r}")
+
+
+def conflicts(rule_set: str = DEFAULT_SET, limit: int = 100) -> list[Conflict]:
+    """Normal Rules that say what an Abnormal Rule forbids: word for word first, then the most frequent."""
+    with reading(rule_set) as (_, rules):
+        patterns = [Pattern.from_outline(*one) for one in rules.abnormal()]
+        abnormal = {pattern.rule.text: pattern.rule for pattern in patterns}
+        clashes = [(match.text, match.text) for match in rules.look_up(list(abnormal)) if match.normal]
+        clashes = list(dict.fromkeys(clashes + _instances(rules, patterns)))[:limit]
+        normal = {rule.text: rule for rule in rules.rules([(text, "normal") for _, text in clashes])}
+    return [Conflict(abnormal=abnormal[forbidding], normal=normal[text]) for forbidding, text in clashes]
+
+
+def _instances(rules: StoredRules, patterns: list[Pattern]) -> list[tuple[str, str]]:
+    by_subject: dict[str, list[Pattern]] = {}
+    for pattern in (one for one in patterns if one.object and not one.others):
+        for name in names_of(pattern.subject):
+            by_subject.setdefault(name, []).append(pattern)
+
+    def forbidding(subject: str, target: str) -> list[Pattern]:
+        return [one for one in by_subject.get(subject, ()) if target in names_of(one.object or "")]
+
+    things = set(by_subject).union(*members().values(), (one.object or "" for one in patterns))
+    pairs = {"|".join(pair) for met in rules.pairs_among(things) for pair in (met, met[::-1]) if forbidding(*pair)}
+    found = ((text, *outline.split("|")[:3]) for text, outline in rules.normal_about(pairs))
+    return [
+        (pattern.rule.text, text)
+        for text, subject, relation, target in found
+        for pattern in forbidding(subject, target)
+        if pattern.states(relation)
+    ]

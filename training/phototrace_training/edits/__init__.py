@@ -1,0 +1,1 @@
+"""The one set of edits that every kind of training draws on."""

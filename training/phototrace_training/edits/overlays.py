@@ -1,0 +1,108 @@
+"""What people put on and around a picture: captions, logos, borders and the rest of a screenshot."""
+
+import string
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from phototrace.images import Pixels
+from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.geometry_edits import resize
+
+
+def _words(chance: Chance, most: int) -> str:
+    words = ("".join(chance.choices(string.ascii_lowercase, k=chance.randint(2, 8))) for _ in range(most))
+    text = " ".join(list(words)[: chance.randint(1, most)])
+    return text.upper() if chance.happens(0.55) else text.capitalize()
+
+
+def _lettering(chance: Chance, size: int, most_words: int) -> Image.Image:
+    text, font = _words(chance, most_words), ImageFont.load_default(max(8, size))
+    weight, outline = (
+        size * chance.choice((0, 0.025, 0.05)),
+        chance.happens(0.55) * max(1, size * chance.uniform(0.02, 0.07)),
+    )
+    colour = (255, 255, 255) if chance.happens(0.5) else chance.colour()
+    left, top, right, bottom = font.getbbox(text, stroke_width=weight + outline)
+    backing = (*(255 - level for level in colour), 255 * chance.happens(0.15))
+    layer = Image.new("RGBA", (round(right - left) + 8, round(bottom - top) + 8), backing)
+    for width, ink in ((weight + outline, backing[:3]), (weight, colour)):
+        ImageDraw.Draw(layer).text((4 - left, 4 - top), text, ink, font, stroke_width=width, stroke_fill=ink)
+    return layer
+
+
+def _logo(chance: Chance, side: int) -> Image.Image:
+    layer = Image.new("RGBA", (256, 256))
+    draw = ImageDraw.Draw(layer)
+    chance.choice((draw.ellipse, draw.rectangle))((8, 8, 248, 248), chance.colour(), chance.colour(), 8)
+    for _ in range(chance.randint(2, 9)):
+        circle = chance.randint(60, 196), chance.randint(60, 196), chance.randint(12, 60)
+        draw.regular_polygon(circle, chance.randint(3, 9), chance.randrange(90), tuple(chance.randbytes(3)))
+    word = _lettering(chance, 60, 1)
+    layer.alpha_composite(word.resize((216, 70)), (20, chance.randint(60, 130)))
+    return layer.resize((side, side), Image.Resampling.LANCZOS)
+
+
+def _stamp(pixels: Pixels, layer: Image.Image, chance: Chance) -> Pixels:
+    image = Image.fromarray(pixels)
+    layer.thumbnail(image.size)
+    if chance.happens(0.2):
+        opacity = chance.uniform(0.35, 0.8)
+        layer.putalpha(layer.getchannel("A").point(lambda level: round(level * opacity)))
+    across, down = (
+        chance.choice((0.5, 0.5, 0.03, 0.97, chance.random())),
+        chance.choice((0.03, 0.97, 0.97, 0.9, chance.random())),
+    )
+    image.paste(
+        layer, (round((image.width - layer.width) * across), round((image.height - layer.height) * down)), layer
+    )
+    return np.asarray(image)
+
+
+def caption(pixels: Pixels, chance: Chance) -> Pixels:
+    for _ in range(2 if chance.happens(0.2) else 1):
+        pixels = _stamp(pixels, _lettering(chance, round(pixels.shape[0] * chance.spread(0.035, 0.14)), 4), chance)
+    return pixels
+
+
+def logo(pixels: Pixels, chance: Chance) -> Pixels:
+    return _stamp(pixels, _logo(chance, round(min(pixels.shape[:2]) * chance.spread(0.12, 0.4))), chance)
+
+
+def _pad(pixels: Pixels, margins: list[int], colour: tuple[int, int, int]) -> Pixels:
+    """Margins are top, bottom, left, right."""
+    return cv2.copyMakeBorder(pixels, *margins, cv2.BORDER_CONSTANT, value=colour)
+
+
+def border(pixels: Pixels, chance: Chance) -> Pixels:
+    first, second = (max(2, round(min(pixels.shape[:2]) * chance.spread(0.008, 0.16))) for _ in range(2))
+    layouts = [
+        [first] * 4,
+        [first, first, second, second],
+        [first, first, 0, 0],
+        [0, 0, first, first],
+        [second, first, 0, 0],
+    ]
+    return _pad(pixels, chance.choices(layouts, (3, 3, 2, 1, 1))[0], chance.colour())
+
+
+def banner(pixels: Pixels, chance: Chance) -> Pixels:
+    """A strip of text above or below, as on a meme or a news still."""
+    depth = round(pixels.shape[0] * chance.uniform(0.1, 0.3))
+    strip = np.full((depth, pixels.shape[1], 3), chance.colour(), np.uint8)
+    strip = _stamp(strip, _lettering(chance, round(depth * chance.uniform(0.25, 0.5)), 6), chance)
+    return np.vstack((strip, pixels) if chance.happens(0.5) else (pixels, strip))
+
+
+def screenshot(pixels: Pixels, chance: Chance) -> Pixels:
+    shown = resize(pixels, chance, chance.uniform(0.55, 1.1))
+    height, width = shown.shape[:2]
+    side = round(width * chance.spread(0.01, 0.3))
+    top, bottom = (round(height * chance.uniform(0.1, 0.6)) for _ in range(2))
+    paper, ink = chance.choice([((255, 255, 255), (20, 20, 25)), ((21, 32, 43), (230, 232, 235))])
+    page = _pad(shown, [top, bottom, side, side], paper)
+    for row in (*range(22, top - 8, 26), *range(top + height + 26, page.shape[0] - 6, 26)):
+        if chance.happens(0.7):
+            cv2.putText(page, _words(chance, 9), (side + 4, row), cv2.FONT_HERSHEY_SIMPLEX, 0.55, ink, 1, cv2.LINE_AA)
+    return page
