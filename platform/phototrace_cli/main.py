@@ -4,40 +4,23 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
 from phototrace import PhototraceError, __version__
+from phototrace_cli import commands
 from phototrace_cli.groups import app
 from phototrace_cli.output import errors, plain
 
-# In the order that `--help` lists them.
-COMMAND_MODULES = (
-    "graph",
-    "check",
-    "index",
-    "search",
-    "train_search",
-    "eval_search",
-    "serve",
-    "dashboard",
-    "demo",
-    "doctor",
-    "backup",
-    "rules",
-    "train",
-    "tune",
-    "runs",
-    "models",
-    "edges",
-    "densecap",
-    "eval_graph",
-    "eval_detect",
-    "score",
-)
-for _name in COMMAND_MODULES:
-    import_module(f"phototrace_cli.commands.{_name}")
+# `--help` lists commands in the order that their modules are imported.
+FIRST = ("graph", "inspect", "check", "index", "search", "serve", "dashboard", "demo")
+for _name in sorted(
+    (module.name for module in iter_modules(commands.__path__)),
+    key=lambda name: FIRST.index(name) if name in FIRST else len(FIRST),
+):
+    import_module(f"{commands.__name__}.{_name}")
 
 
 def _print_version(asked: bool) -> None:

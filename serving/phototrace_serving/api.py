@@ -3,18 +3,20 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from importlib import import_module
+from pkgutil import iter_modules
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from phototrace import __version__
-from phototrace_serving import limits
+from phototrace_serving import limits, routes
 from phototrace_serving.guards import DOCS_FILES, Guard
 from phototrace_serving.job_queue import JobQueue
 from phototrace_serving.monitoring import Metrics, Monitor, log_to_standard_error
 from phototrace_serving.problems import DOCUMENTED, answer_errors
-from phototrace_serving.routes import analysis, health, jobs, rules, stored
+from phototrace_serving.routes import health
 from phototrace_serving.services import Services
 
 DESCRIPTION = f"""Where an image came from, and whether its content makes sense.
@@ -38,8 +40,10 @@ def create_api(services: Services, token: str | None) -> FastAPI:
     )
     api.state.services, api.state.jobs, api.state.metrics = services, JobQueue(services), Metrics()
     documented_token = [Depends(HTTPBearer(auto_error=False))] if token else []
-    for routes in (analysis, jobs, rules, stored):
-        api.include_router(routes.router, responses=DOCUMENTED, dependencies=documented_token)
+    for module in iter_modules(routes.__path__):
+        router = getattr(import_module(f"{routes.__name__}.{module.name}"), "router", None)
+        if router is not None and router is not health.router:
+            api.include_router(router, responses=DOCUMENTED, dependencies=documented_token)
     api.include_router(health.router, responses={status: DOCUMENTED[status] for status in (401, 403, 503)})
     answer_errors(api)
     api.add_middleware(Guard, token=token)
