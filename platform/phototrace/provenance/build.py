@@ -6,7 +6,17 @@ from importlib import import_module
 from pathlib import Path
 
 from phototrace.errors import InputError, LimitError
-from phototrace.images import ImageSources, Photo, Skipped, find_images, load_photos
+from phototrace.images import (
+    ImageFile,
+    ImageSources,
+    Photo,
+    Skipped,
+    check_header,
+    find_images,
+    load_photo,
+    load_photos,
+)
+from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace.provenance.copies import split_copies
 from phototrace.provenance.evidence import Evidence
@@ -57,16 +67,27 @@ def check_method(method: str) -> None:
 def read_case(sources: ImageSources, method: str, progress: Progress = silent) -> tuple[list[Photo], list[Skipped]]:
     """The usable images in order of name, at the size that the method works on."""
     files = sorted(find_images(sources), key=lambda file: file.name)
-    if len(files) > MAX_IMAGES:
+    count = sum(map(_has_image_header, files))
+    if count > MAX_IMAGES:
         raise LimitError(
-            f"{len(files)} files is past the limit of {MAX_IMAGES} for one graph; "
+            f"{count} images is past the limit of {MAX_IMAGES} for one graph; "
             "use `phototrace index` and `phototrace investigate` for an archive"
         )
-    photos, skipped = load_photos(files, _max_side(method, len(files)), progress)
+    photos, skipped = load_photos(files, side := _max_side(method, count), progress)
+    if (wider := _max_side(method, len(photos))) > side:  # Some were damaged past their headers.
+        photos = map_threads(lambda one: load_photo(one.source, wider) if one.scale > 1 else one, photos)
     if len(photos) < 2:
         reasons = "".join(f"; {one.file}: {one.reason}" for one in skipped[:5])
         raise InputError(f"a graph needs at least two usable images, and there are {len(photos)}{reasons}")
     return photos, skipped
+
+
+def _has_image_header(file: ImageFile) -> bool:
+    try:
+        check_header(file)
+    except InputError:
+        return False
+    return True
 
 
 def _max_side(method: str, count: int) -> int:

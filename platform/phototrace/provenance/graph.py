@@ -5,25 +5,15 @@ from typing import Any
 import networkx as nx
 from pydantic import BaseModel
 
-from phototrace.images import Metadata, Photo, Skipped
+from phototrace.images import Skipped
+from phototrace.provenance.contradictions import find_contradictions
 from phototrace.provenance.evidence import Evidence
-from phototrace.provenance.links import Edit, EditKind, Link
+from phototrace.provenance.links import Edit, EditKind, Link, Related
+from phototrace.provenance.nodes import Node
 
 __all__ = ["Edit", "EditKind", "Family", "Link", "Node", "ProvenanceGraph"]
 
-
-class Node(BaseModel, frozen=True):
-    file: str
-    sha256: str
-    width: int
-    height: int
-    format: str
-    notes: tuple[str, ...] = ()
-    metadata: Metadata = Metadata()
-
-    @classmethod
-    def of(cls, photo: Photo) -> Node:
-        return cls(**{name: getattr(photo, name) for name in cls.model_fields})
+LIKELY = 0.5
 
 
 class Family(BaseModel, frozen=True):
@@ -32,6 +22,8 @@ class Family(BaseModel, frozen=True):
     members: tuple[int, ...]
     earliest: int | None
     """The first among those supplied, which need not be the original. None where links have no direction."""
+    earliest_is_sure: bool = False
+    """Whether the direction of every link in the family is sure. If not, `earliest` is only the best guess."""
 
 
 class ProvenanceGraph(BaseModel, frozen=True):
@@ -53,10 +45,32 @@ class ProvenanceGraph(BaseModel, frozen=True):
         """Largest first. An image with no other version is a family of one."""
         versions = self.to_networkx(donors=False)
         groups = sorted(map(sorted, nx.weakly_connected_components(versions)), key=lambda group: (-len(group), group))
-        return [
-            Family(members=tuple(group), earliest=min(group, key=versions.in_degree) if self.directed else None)
-            for group in groups
-        ]
+        return [self._family(versions, group) for group in groups]
+
+    def _family(self, versions: nx.DiGraph, members: list[int]) -> Family:
+        if not self.directed:
+            return Family(members=tuple(members), earliest=None)
+        first = min(members, key=versions.in_degree)
+        steps = [link for *_, link in versions.out_edges(members, data="link") if link.kind == "edit"]
+        sure = bool(steps) and not any(link.uncertain for link in steps)
+        return Family(members=tuple(members), earliest=first, earliest_is_sure=sure)
+
+    @property
+    def related(self) -> list[Related]:
+        """The surest relation between each two families, unless a link already says what joins them."""
+        family = {at: number for number, one in enumerate(self.families) for at in one.members}
+        told = {frozenset(family[end] for end in link.ends) for link in self.links}
+        surest: dict[frozenset[int], Related] = {}
+        for one in sorted(self.evidence.related if self.evidence else (), key=lambda one: (-one.confidence, one.nodes)):
+            families = frozenset(family[at] for at in one.nodes)
+            if len(families) == 2 and families not in told and one.confidence >= LIKELY:
+                surest.setdefault(families, one)
+        return sorted(surest.values(), key=lambda one: one.nodes)
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """Sentences on evidence that could not be had."""
+        return self.evidence.left_out if self.evidence else ()
 
     def to_networkx(self, donors: bool = True) -> nx.DiGraph:
         """Nodes are positions in `nodes`; each edge has its `link`."""
@@ -67,6 +81,24 @@ class ProvenanceGraph(BaseModel, frozen=True):
 
     def to_dict(self) -> dict[str, Any]:
         """NIST's system JSON, with our evidence in extra keys."""
-        from phototrace.provenance.system_json import to_system_json
-
-        return to_system_json(self)
+        contradictions = find_contradictions(self)
+        strongest = [0.0] * len(self.nodes)
+        for link in self.links:
+            for end in link.ends:
+                strongest[end] = max(strongest[end], link.confidence)
+        nodes = [
+            {"id": str(at), **node.model_dump(mode="json")}
+            | {"nodeConfidenceScore": strongest[at], "contradictions": contradictions.get(at, [])}
+            for at, node in enumerate(self.nodes)
+        ]
+        return {
+            "directed": self.directed,
+            "method": self.method,
+            "model": self.model,
+            "nodes": nodes,
+            "links": [link.to_dict(self.directed) for link in self.links],
+            "related": [one.model_dump(mode="json") for one in self.related],
+            "families": [family.model_dump(mode="json") for family in self.families],
+            "skipped": [one.model_dump() for one in self.skipped],
+            "leftOut": list(self.left_out),
+        }

@@ -1,7 +1,7 @@
 """A link between two images, and the edits along it."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -95,8 +95,32 @@ class Link(BaseModel, frozen=True):
         return self.direction_confidence is None or self.direction_confidence < SURE
 
     @property
+    def sure_to_exist(self) -> bool:
+        return self.confidence >= SURE
+
+    @property
+    def sure(self) -> bool:
+        """Of both the link and its direction."""
+        return self.sure_to_exist and not self.uncertain
+
+    @property
     def ends(self) -> tuple[int, int]:
         return self.source, self.target
 
     def renumbered(self, positions: Sequence[int]) -> Link:
         return self.model_copy(update={"source": positions[self.source], "target": positions[self.target]})
+
+    def to_dict(self, directed: bool) -> dict[str, Any]:
+        """A link of NIST's system JSON."""
+        fields = self.model_dump(mode="json")
+        entry = {name: fields[name] for name in ("source", "target", "kind")}
+        entry["relationshipConfidenceScore"] = self.confidence
+        if not directed:
+            return entry
+        return entry | {
+            "directionConfidence": self.direction_confidence,
+            "directionUncertain": self.uncertain,
+            "edits": [str(edit) for edit in self.edits],
+            "sourceRegion": fields["source_region"],
+            **{name: fields[name] for name in ("reasons", "regions", "region", "homography", "confirmed")},
+        }

@@ -44,14 +44,14 @@ class Arrow:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Diagram:
     width: int
     height: int
     cards: list[Card]
     arrows: list[Arrow]
 
 
-def scene_of(graph: ProvenanceGraph, colours: Mapping[tuple[int, int], str] | None = None) -> Scene:
+def scene_of(graph: ProvenanceGraph, colours: Mapping[tuple[int, int], str] | None = None) -> Diagram:
     """`colours` overrides those of some links, by their ends."""
     layout = lay_out(graph)
     earliest = {family.earliest for family in graph.families if len(family.members) > 1}
@@ -63,7 +63,7 @@ def scene_of(graph: ProvenanceGraph, colours: Mapping[tuple[int, int], str] | No
         _arrow(link, cards, graph.directed, (colours or {}).get(link.ends, COLOURS[link.kind])) for link in graph.links
     ]
     width, height = (layout.columns - 1) * COLUMN + CARD_WIDTH, (layout.rows - 1) * ROW + CARD_HEIGHT
-    return Scene(round(width) + 2 * MARGIN, height + 2 * MARGIN, cards, arrows)
+    return Diagram(round(width) + 2 * MARGIN, height + 2 * MARGIN, cards, arrows)
 
 
 def _arrow(link: Link, cards: list[Card], directed: bool, colour: str) -> Arrow:
