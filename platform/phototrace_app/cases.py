@@ -13,7 +13,7 @@ from phototrace import __version__
 from phototrace.images import ImageFile, ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_method
-from phototrace.provenance.decisions import check_decision, with_decisions
+from phototrace.provenance.revise import check_decision, with_decisions
 from phototrace.provenance.evidence import Decision
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace.text import printable

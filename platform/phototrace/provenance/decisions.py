@@ -1,26 +1,74 @@
-"""A graph solved again under an analyst's decisions."""
+"""An analyst's word on a pair of images, and which decisions stand when they clash."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Literal
 
-from phototrace.errors import InputError
-from phototrace.provenance.evidence import Decision
-from phototrace.provenance.graph import ProvenanceGraph
-from phototrace.provenance.solve import solve
+import networkx as nx
+from pydantic import BaseModel, Field
 
+MAX_NOTE = 2000
 
-def check_decision(graph: ProvenanceGraph, decision: Decision) -> None:
-    if graph.evidence is None:
-        raise InputError("links can be decided only where the auto method compared different pictures")
-    possible = [*(one.as_edit for one in graph.evidence.candidates), *(x for x in graph.links if x.kind != "copy")]
-    if (decision.source, decision.target) not in {link.ends for link in possible}:
-        raise InputError(
-            f"there is no link to decide from image {decision.source} to image {decision.target}: "
-            "they are exact copies, or they were never aligned"
-        )
+type Ruling = Literal["confirm", "reject", "reverse", "draw", "order"]
 
 
-def with_decisions(graph: ProvenanceGraph, decisions: Sequence[Decision]) -> ProvenanceGraph:
-    """`decisions` is every one made so far, oldest first."""
-    assert graph.evidence
-    links = [*solve(graph.evidence, decisions), *(link for link in graph.links if link.kind == "copy")]
-    return graph.model_copy(update={"links": tuple(sorted(links, key=lambda link: link.ends))})
+class FoundLink(BaseModel, frozen=True):
+    """The link that the evidence alone gave between a decision's two images."""
+
+    reversed: bool
+    """It ran from the decision's target to its source."""
+    confidence: float
+    direction_confidence: float | None
+
+
+class Decision(BaseModel, frozen=True):
+    """`confirm`, `reverse` and `draw` all say that `target` was made from `source`, and differ in what the graph showed
+    until then. `reject` says that neither was made directly from the other, and `order` that `source` is the earlier.
+    """
+
+    source: int
+    target: int
+    verdict: Ruling
+    kind: Literal["edit", "donor"] | None = None
+    """Left out, the evidence chooses."""
+    note: str = Field(default="", max_length=MAX_NOTE)
+    made_at: datetime | None = None
+    """None where the release that stored it kept neither this nor `found`."""
+    found: FoundLink | None = None
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self.source, self.target
+
+    @property
+    def links(self) -> bool:
+        return self.verdict not in ("reject", "order")
+
+
+def overruled(decisions: Sequence[Decision], is_edit: Callable[[Decision], bool]) -> dict[int, int]:
+    """For each decision that no longer holds, by position, the later one that it gave way to.
+
+    Those that stand close no cycle and give no image two hosts.
+    """
+    losers: dict[int, int] = {}
+    on_pair: dict[frozenset[int], int] = {}
+    hosts: dict[int, int] = {}
+    earlier = nx.DiGraph()
+    for at, one in reversed(list(enumerate(decisions))):
+        pair, hosting = frozenset(one.ends), one.links and is_edit(one)
+        earlier.add_nodes_from(pair)
+        if one.verdict != "order" and pair in on_pair:
+            losers[at] = on_pair[pair]
+        elif hosting and one.target in hosts:
+            losers[at] = hosts[one.target]
+        elif one.verdict != "reject" and nx.has_path(earlier, one.target, one.source):
+            steps = nx.utils.pairwise(nx.shortest_path(earlier, one.target, one.source))
+            losers[at] = max((earlier.edges[step]["at"] for step in steps), default=at)
+        else:
+            if one.verdict != "order":
+                on_pair[pair] = at
+            if one.verdict != "reject":
+                earlier.add_edge(*one.ends, at=at)
+            if hosting:
+                hosts[one.target] = at
+    return losers
