@@ -1,13 +1,19 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
 BIN := .venv/bin
+IS_RIGHT := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSION)")' 2>/dev/null
 
-.PHONY: demo test lint
+# uv installs in a fraction of pip's time, but reads none of pip's settings: where it fails, pip goes on.
+INDEX = $${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)}
+INSTALL = index=$(INDEX); $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python \
+	$${index:+--default-index "$$index"} --editable '.[$1]' || $(BIN)/pip install --editable '.[$1]'
+
+.PHONY: demo test lint environment
 
 demo: .venv/.installed
-	$(BIN)/phototrace demo
+	@$(BIN)/phototrace demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -15,13 +21,23 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+$(BIN)/uv: environment
+	@test -x $@ || { $(BIN)/python -m ensurepip --default-pip >/dev/null && $(BIN)/pip install --quiet uv; }
 
-.venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable .
-	touch $@
+environment:
+	@$(BIN)/python $(IS_RIGHT) && exit; \
+	for python in $(PYTHON) python$(VERSION) python3 "$$(uv python find $(VERSION) 2>/dev/null)"; do \
+		"$$python" $(IS_RIGHT) && exec "$$python" -m venv --clear .venv; \
+	done; \
+	echo "phototrace needs Python $(VERSION): get it from python.org/downloads or with 'uv python install $(VERSION)'" >&2; \
+	exit 1
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable '.[dev]'
-	touch $@ .venv/.installed
+.venv/.installed: pyproject.toml $(BIN)/uv
+	@echo "Installing into .venv, which takes some minutes the first time..."
+	@$(call INSTALL,all)
+	@touch $@
+
+.venv/.installed-dev: pyproject.toml $(BIN)/uv
+	@echo "Installing into .venv, which takes some minutes the first time..."
+	@$(call INSTALL,dev)
+	@touch $@ .venv/.installed

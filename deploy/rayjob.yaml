@@ -1,6 +1,6 @@
-# Trains on four GPUs, then removes its cluster. It needs the image of deploy/Dockerfile, a secret named phototrace
-# that holds PHOTOTRACE_DATABASE_URL, and a ReadWriteMany volume claim named phototrace-shared with the photos.
-# For a search or an evaluation, change the entrypoint.
+# Trains on four GPUs, then removes its cluster. It needs the image of deploy/Dockerfile (Python 3.14), a secret
+# named phototrace that holds PHOTOTRACE_DATABASE_URL, and a ReadWriteMany volume claim named phototrace-shared with
+# the photos. Downloaded models are kept there too. For a search or an evaluation, change the entrypoint.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
@@ -21,7 +21,9 @@ spec:
             - name: head
               image: &image phototrace:0.2.0
               envFrom: &secret [{secretRef: {name: phototrace}}]
-              volumeMounts: &mounts [{name: shared, mountPath: /shared}]
+              volumeMounts: &mounts
+                - {name: shared, mountPath: /shared}
+                - {name: shared, mountPath: /data/huggingface, subPath: huggingface}
               resources:
                 limits: {cpu: 2, memory: 8Gi}
     workerGroupSpecs:

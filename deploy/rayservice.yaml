@@ -1,5 +1,6 @@
-# The HTTP API on KubeRay, at the service phototrace-serve-svc:8000. It needs the image of deploy/Dockerfile and
-# a secret named phototrace that holds PHOTOTRACE_DATABASE_URL and PHOTOTRACE_TOKEN.
+# The HTTP API on KubeRay, at the service phototrace-serve-svc:8000. It needs the image of deploy/Dockerfile
+# (Python 3.14), a secret named phototrace that holds PHOTOTRACE_DATABASE_URL and PHOTOTRACE_TOKEN, and a
+# ReadWriteMany volume claim named phototrace-shared, where downloaded models outlast their pods.
 apiVersion: ray.io/v1
 kind: RayService
 metadata:
@@ -23,10 +24,13 @@ spec:
       rayStartParams: {num-cpus: "0"}
       template:
         spec:
+          securityContext: &owner {fsGroup: 1000}
+          volumes: &volumes [{name: shared, persistentVolumeClaim: {claimName: phototrace-shared}}]
           containers:
             - name: head
               image: &image phototrace:0.2.0
               envFrom: &secret [{secretRef: {name: phototrace}}]
+              volumeMounts: &mounts [{name: shared, mountPath: /data/huggingface, subPath: huggingface}]
               resources:
                 limits: {cpu: 2, memory: 8Gi}
     workerGroupSpecs:
@@ -37,10 +41,13 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            securityContext: *owner
+            volumes: *volumes
             containers:
               - name: worker
                 image: *image
                 envFrom: *secret
+                volumeMounts: *mounts
                 resources:
                   limits: {cpu: 8, memory: 24Gi}
       - groupName: gpu
@@ -50,9 +57,12 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            securityContext: *owner
+            volumes: *volumes
             containers:
               - name: worker
                 image: *image
                 envFrom: *secret
+                volumeMounts: *mounts
                 resources:
                   limits: {cpu: 2, memory: 16Gi, nvidia.com/gpu: 1}

@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `-n`, one worker runs a whole file, or a whole folder where its tests share a server."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in ("dashboards", "serving") else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def home(tmp_path_factory):
     """One state folder, and so one embedded Postgres, for the whole run."""

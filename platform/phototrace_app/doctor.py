@@ -4,12 +4,13 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from phototrace.errors import UnavailableError, first_line
+from phototrace.models.hub import cached_folder
 from phototrace_app import settings
+from phototrace_app.extras import how_to_install
 
 LEAST_FREE_BYTES = 2**30
 
@@ -26,7 +27,10 @@ def diagnose() -> Iterator[Diagnosis]:
         try:
             yield Diagnosis(part=part, works=True, detail=probe())
         except Exception as error:  # Whatever broke, the other parts are still worth trying.
-            yield Diagnosis(part=part, works=False, detail=first_line(error), remedy=remedy)
+            if isinstance(error, ModuleNotFoundError) and (advice := how_to_install(error)):
+                yield Diagnosis(part=part, works=True, detail=f"left out; {advice}")
+            else:
+                yield Diagnosis(part=part, works=False, detail=first_line(error), remedy=remedy)
 
 
 def _home() -> str:
@@ -56,15 +60,12 @@ def _models() -> str:
 
 def _pretrained() -> str:
     """Only looks: a download of over a gigabyte is for the user to start."""
-    from huggingface_hub import try_to_load_from_cache
-
     from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
     from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
     from phototrace.commonsense.similarity import word_model
 
     models = DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model(), LANGUAGE_MODEL, ENTAILMENT_MODEL
-    names = (name for name in models if not Path(name).is_dir())
-    absent = [name for name in names if not try_to_load_from_cache(name, "config.json")]
+    absent = [name for name in models if not cached_folder(name)]
     return f"`phototrace check` will download {', '.join(absent)} when it needs them" if absent else "downloaded"
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from phototrace import PhototraceError, __version__
+from phototrace_app.extras import how_to_install
 from phototrace_cli import commands
 from phototrace_cli.groups import app
 from phototrace_cli.output import errors, plain
@@ -39,9 +40,22 @@ def _options(
 def main() -> None:
     # Collecting garbage during imports and at exit would cost a short command a tenth of its time.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     try:
         app(prog_name="phototrace")
     except (PhototraceError, OSError) as error:
-        errors.print(f"error: {plain(error)}", style="red")
-        sys.exit(1)
+        _fail(error)
+    except ModuleNotFoundError as error:
+        if not (advice := how_to_install(error, *sys.argv[1:2])):
+            raise
+        _fail(advice)
+
+
+def _fail(reason: object) -> None:
+    errors.print(f"error: {plain(reason)}", style="red")
+    sys.exit(1)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # It prints a line for each of its objects that is left at exit.
+        gc.freeze()

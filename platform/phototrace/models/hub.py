@@ -118,7 +118,7 @@ def loading(name: str) -> Iterator[None]:
     """Turns whatever a damaged or foreign model makes its loader raise into one line."""
     try:
         yield
-    except UnavailableError:
+    except UnavailableError, ModuleNotFoundError:
         raise
     except Exception as error:
         raise UnavailableError(f"cannot load the model {name}: {first_line(error)}") from error
