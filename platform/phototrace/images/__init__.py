@@ -2,7 +2,8 @@
 
 from phototrace.images.box import Box, Outline
 from phototrace.images.files import ImageFile, ImageSources, find_images
-from phototrace.images.load import MAX_PIXELS, check_header, load_photo, load_photos, try_load_photo
+from phototrace.images.formats import MAX_PIXELS, check_header, is_image
+from phototrace.images.load import load_photo, load_photos, try_load_photo
 from phototrace.images.photo import Metadata, Photo, Pixels, Skipped
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Skipped",
     "check_header",
     "find_images",
+    "is_image",
     "load_photo",
     "load_photos",
     "try_load_photo",

@@ -1,47 +1,39 @@
-"""Decoding a file, whatever its name says, into an upright `Photo`."""
+"""Decoding a file into an upright `Photo`."""
 
-import struct
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 import cv2
 import numpy as np
-import pi_heif
-from PIL import Image, ImageOps, UnidentifiedImageError
-from PIL.ExifTags import Base
+from PIL import Image
 
-from phototrace.errors import InputError, LimitError
 from phototrace.images.colour import is_flat, to_8_bits, to_srgb
-from phototrace.images.compression import read_compression
+from phototrace.images.compression import read_compression, read_orientation
 from phototrace.images.files import ImageFile
+from phototrace.images.formats import OversizedImageError, UnreadableImageError, check_size, read_image
 from phototrace.images.metadata import read_metadata
 from phototrace.images.photo import TOO_LITTLE_DETAIL, Photo, Skipped
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")  # Pillow's JPEG reader also opens MPO.
-MAX_PIXELS = 300_000_000
+__all__ = ["OversizedImageError", "UnreadableImageError", "load_photo", "load_photos", "try_load_photo"]
+
 MIN_SIDE = 16
 LONGEST_FITTED_SIDE = 32_000  # OpenCV cannot warp images past 32,767 pixels a side.
 MAX_FRAMES_TRIED = 50
+VIDEO_STEP = 10
+CLIP_FORMATS = ("GIF", "PNG", "WEBP", "AVIF", "VIDEO")
+MAX_CLIP_FRAMES = 18_000
+MAX_CLIP_PIXELS = 10**10
 QUARTER_TURNS = (5, 6, 7, 8)
-DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, struct.error)
-
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit lies below today's phone photos.
-
-
-class UnreadableImageError(InputError):
-    def __init__(self, file: str, reason: str) -> None:
-        super().__init__(file, reason)
-        self.file, self.reason = file, reason
-
-    def __str__(self) -> str:
-        return f"{self.file}: {self.reason}"
-
-
-class OversizedImageError(UnreadableImageError, LimitError):
-    pass
+TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def load_photo(file: ImageFile, max_side: int | None = None) -> Photo:
@@ -49,23 +41,7 @@ def load_photo(file: ImageFile, max_side: int | None = None) -> Photo:
 
     A long, thin image keeps up to `max_side` squared over two pixels, so that a panorama stays readable.
     """
-    with _opened(file) as (image, start):
-        frames = getattr(image, "n_frames", 1)
-        first = image.tell()
-        for frame in (first, *(n for n in range(min(frames, MAX_FRAMES_TRIED)) if n != first)):
-            image.seek(frame)
-            _check_size(file, image)
-            exif = image.getexif()
-            metadata, compression = read_metadata(exif), read_compression(image, start, exif.get(Base.Orientation))
-            rgb, size, notes = _decode_frame(file, image, max_side)
-            if not (blank := is_flat(rgb)):
-                break
-        if frames > 1:
-            notes.insert(0, f"frame {frame + 1} of {frames}")
-        if blank or min(size) < MIN_SIDE:
-            notes.append(TOO_LITTLE_DETAIL)
-        pixels = np.asarray(rgb)
-        return Photo(file, file.sha256(), pixels, *size, image.format or "", metadata, tuple(notes), compression)
+    return read_image(file, lambda image, notes: _photo(file, image, max_side, notes))
 
 
 def try_load_photo(file: ImageFile, max_side: int | None = None) -> Photo | Skipped:
@@ -82,68 +58,61 @@ def load_photos(
     return [one for one in loaded if isinstance(one, Photo)], [one for one in loaded if isinstance(one, Skipped)]
 
 
-def check_header(file: ImageFile) -> int:
-    """The file's pixel count, read without decoding. Raises as `load_photo` does for a foreign or oversized file."""
-    with _opened(file) as (image, _):
-        return image.width * image.height
+def frame_limit(image: Image.Image) -> int:
+    """How many of a clip's frames are read."""
+    return min(MAX_CLIP_FRAMES, MAX_CLIP_PIXELS // (image.width * image.height))
 
 
-@contextmanager
-def _opened(file: ImageFile) -> Iterator[tuple[Image.Image, bytes]]:
-    """The image with its header read, and the file's first bytes."""
-    try:
-        stream = file.open()
-    except OSError as error:
-        raise UnreadableImageError(file.name, f"cannot be opened: {error.strerror}") from error
-    with stream:
-        start = stream.read(64)
-        try:
-            image = Image.open(stream, formats=FORMATS)
-            _check_size(file, image)
-            yield image, start
-        except UnidentifiedImageError as error:
-            raise UnreadableImageError(file.name, _why_foreign(start)) from error
-        except Image.DecompressionBombError as error:
-            raise _oversized(file) from error
-        except DECODER_ERRORS as error:
-            raise UnreadableImageError(file.name, f"truncated or damaged ({str(error).strip()})") from error
+def _photo(file: ImageFile, image: Image.Image, max_side: int | None, notes: list[str]) -> Photo:
+    frames = getattr(image, "n_frames", 1)
+    is_clip = image.format in CLIP_FORMATS and frames != 1
+    for frame in _frames_to_try(image, frames):  # noqa: B007
+        check_size(file, image)
+        metadata, compression = read_metadata(image, notes), read_compression(file, image)
+        rgb, size, frame_notes = decode_frame(file, image, max_side)
+        if not (blank := is_flat(rgb)):
+            break
+    if frames > 1:
+        notes.insert(0, f"frame {frame + 1} of {frames}")
+    if is_clip and frames > frame_limit(image):
+        notes.append(f"only the first {frame_limit(image):,} frames are read")
+    notes += frame_notes + [TOO_LITTLE_DETAIL] * (blank or min(size) < MIN_SIDE)
+    told = tuple(dict.fromkeys(notes))
+    return Photo(file, file.sha256(), np.asarray(rgb), *size, image.format or "", metadata, told, compression, is_clip)
 
 
-def _why_foreign(start: bytes) -> str:
-    if not start:
-        return "empty file"
-    if start.lstrip().lower().startswith((b"<!doctype html", b"<html")):
-        return "a web page, not an image"
-    return "not a JPEG, PNG, WebP, AVIF, HEIC, TIFF, GIF or BMP image, or its header is damaged"
+def _frames_to_try(image: Image.Image, frames: int) -> Iterator[int]:
+    """Moves the image to each in turn."""
+    first = image.tell()
+    yield first
+    step = VIDEO_STEP if image.format == "VIDEO" and not 0 < frames <= MAX_FRAMES_TRIED else 1
+    for frame in range(0, frames or MAX_CLIP_FRAMES, step)[:MAX_FRAMES_TRIED]:
+        if frame != first:
+            try:
+                image.seek(frame)
+            except EOFError:
+                return
+            yield frame
 
 
-def _check_size(file: ImageFile, image: Image.Image) -> None:
-    if image.width * image.height > MAX_PIXELS:
-        raise _oversized(file)
-
-
-def _oversized(file: ImageFile) -> OversizedImageError:
-    return OversizedImageError(file.name, f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")
-
-
-def _decode_frame(
+def decode_frame(
     file: ImageFile, image: Image.Image, max_side: int | None
 ) -> tuple[Image.Image, tuple[int, int], list[str]]:
     """The upright RGB frame, its upright full size, and notes."""
     size = image.size
     deep_colour = image.mode == "RGB" and any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
-    image.draft(None, fitted_size(size, max_side))
+    if image.format != "HEIF":  # Its draft is the embedded thumbnail, which need not show the picture.
+        image.draft(None, fitted_size(size, max_side))
     image.load()
     rgb, notes = to_srgb(image)
     if deep_colour and image.tell() == 0 and not image.has_transparency_data:
         rgb = _stretch_deep_colour(file, rgb, notes)
     # Pillow turns TIFF as it loads and HEIF as it opens; both then drop the tag, so this applies it once.
-    orientation = image.getexif().get(Base.Orientation)
+    orientation = read_orientation(image)
     if (fitted := fitted_size(size, max_side)) != rgb.size:
         rgb = Image.fromarray(cv2.resize(np.asarray(rgb), fitted, interpolation=cv2.INTER_AREA))
-    if orientation:
-        rgb.getexif()[Base.Orientation] = orientation
-        rgb = ImageOps.exif_transpose(rgb)
+    if orientation in TO_UPRIGHT:
+        rgb = rgb.transpose(TO_UPRIGHT[orientation])
     return rgb, (size[1], size[0]) if orientation in QUARTER_TURNS else size, notes
 
 

@@ -5,13 +5,22 @@ from datetime import datetime
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
+from phototrace.images.formats import DAMAGED_METADATA, DECODER_ERRORS
 from phototrace.images.photo import Metadata
 from phototrace.text import printable
 
 MAX_TEXT = 200
 
 
-def read_metadata(exif: Image.Exif) -> Metadata:
+def read_metadata(image: Image.Image, notes: list[str]) -> Metadata:
+    try:
+        return _summary(image.getexif())
+    except DECODER_ERRORS:
+        notes.append(DAMAGED_METADATA)
+        return Metadata()
+
+
+def _summary(exif: Image.Exif) -> Metadata:
     make, model = _text(exif.get(Base.Make)), _text(exif.get(Base.Model))
     camera = model if model.casefold().startswith(make.casefold()) else f"{make} {model}".strip()
     return Metadata(

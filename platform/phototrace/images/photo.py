@@ -43,6 +43,8 @@ class Photo:
     notes: tuple[str, ...]
     """How the file was read, in words: the frame used, the background behind transparency and so on."""
     compression: Compression
+    is_clip: bool = False
+    """An animation or a video, of which `pixels` is the first frame with detail."""
 
     @property
     def file(self) -> str:

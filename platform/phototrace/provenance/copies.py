@@ -18,10 +18,13 @@ def split_copies(photos: Sequence[Photo]) -> tuple[list[int], list[Link]]:
     """The positions of the distinct pictures that have detail, and a link to each copy from its twin.
 
     The positions are ordered by content, so names and order cannot sway a method. A lossy file stands for its
-    lossless twins: it is the likelier source, and it holds the compression settings.
+    lossless twins: it is the likelier source, and it holds the compression settings. Otherwise the first by name
+    does, since the files differ only in metadata.
     """
     usable = [at for at, photo in enumerate(photos) if photo.has_detail]
-    usable.sort(key=lambda at: (not photos[at].compression.lossy, photos[at].sha256))
+    usable.sort(
+        key=lambda at: (not photos[at].compression.lossy, photos[at].compression.steps is None, photos[at].file)
+    )
     needs_full_size = _possible_shrunk_twins(photos, usable)
     first: dict[bytes, int] = {}
     links = []
@@ -34,6 +37,8 @@ def split_copies(photos: Sequence[Photo]) -> tuple[list[int], list[Link]]:
 
 
 def _digest(photo: Photo) -> bytes:
+    if photo.is_clip:
+        return bytes.fromhex(photo.sha256)
     digest = hashlib.sha1(f"{photo.width}x{photo.height}".encode(), usedforsecurity=False)
     digest.update(np.ascontiguousarray(photo.pixels).data)
     return digest.digest()
@@ -43,7 +48,7 @@ def _possible_shrunk_twins(photos: Sequence[Photo], usable: list[int]) -> set[in
     """A large JPEG is shrunk as it is decoded and a PNG afterwards, so their twins show only at full size."""
     by_size = defaultdict(list)
     for at in usable:
-        if photos[at].scale > 1:
+        if photos[at].scale > 1 and not photos[at].is_clip:
             by_size[photos[at].width, photos[at].height].append(at)
     suspects: set[int] = set()
     for group in by_size.values():
