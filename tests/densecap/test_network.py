@@ -18,7 +18,7 @@ from phototrace.evaluation.dense_captions import overlaps
 from phototrace.images import ImageFile, load_photo
 from phototrace.progress import silent
 from phototrace_app.evaluating.eval_densecap import evaluate_captioner
-from phototrace_training.densecap.batches import Batches, mirrored
+from phototrace_training.densecap.batches import RegionBatches, mirrored
 from phototrace_training.densecap.config import PRESETS, DenseCapConfig
 from phototrace_training.densecap.index import build_index
 from phototrace_training.densecap.loop import build_optimizer, weigh
@@ -37,7 +37,7 @@ def regions(tmp_path_factory):
 @pytest.fixture(scope="module")
 def batches(regions, tmp_path_factory):
     index = build_index(regions, tmp_path_factory.mktemp("index") / "index", silent)
-    return Batches([index], PLAIN, Vocabulary().grown(index.words, 1), SIDE)
+    return RegionBatches([index], PLAIN, Vocabulary().grown(index.words, 1), SIDE)
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from phototrace.captioning.detector import Detection
 from phototrace.captioning.namer import Namer, Names
 from phototrace.captioning.pretrained import prominent
 from phototrace.captioning.questions import Question
-from phototrace.captioning.region_encoder import Eye
-from phototrace.captioning.writers import Request, SmolWriter, Writer
+from phototrace.captioning.region_encoder import RegionEncoder
+from phototrace.captioning.writers import CaptionWriter, Request, SmolWriter
 from phototrace.errors import UnavailableError
 from phototrace.images import Box, ImageFile, load_photo
 from phototrace.models.hub import model_folder
@@ -35,7 +35,7 @@ def test_the_default_captioner_names_a_cat_and_boxes_it_in_the_full_size_image(t
 
 @pytest.fixture(scope="module")
 def namer():
-    return Namer(Eye(torch.device("cpu")), Names.shipped())
+    return Namer(RegionEncoder(torch.device("cpu")), Names.shipped())
 
 
 def test_the_namer_overrules_the_detector_but_never_renames_a_person(namer):
@@ -70,7 +70,7 @@ def test_the_quick_writer_answers_as_transformers_does():
     pictures = [np.array(sample(name)) for name in ("astronaut", "camera")]
     questions = Question("What is it?", "A", 3), Question("Say what is in the background.", "It is", 6)
     requests = [Request(picture, question) for picture in (0, 1) for question in questions]
-    quick, stock = (writer(model, processor).write(pictures, requests) for writer in (SmolWriter, Writer))
+    quick, stock = (writer(model, processor).write(pictures, requests) for writer in (SmolWriter, CaptionWriter))
     assert [text for text, _ in quick] == [text for text, _ in stock] and len(set(quick)) == 4
     assert [sure for _, sure in quick] == pytest.approx([sure for _, sure in stock], rel=0.01)
 

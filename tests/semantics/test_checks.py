@@ -106,7 +106,8 @@ def test_recalibrating_on_ones_own_photos(default_set):
     stage = [described_by(f"{n}.jpg", ["a zebra standing in a kitchen"]) for n in range(19)]
     with pytest.raises(InputError, match="there are 18"):
         judging.calibrate("film set", stage[:18] * 2)
-    judging.calibrate("film set", stage)
+    count, [left_out] = judging.calibrate("film set", [*stage, described_by("de.jpg", ["ein Zebra steht dort"])])
+    assert (count, left_out.file, left_out.reason) == (19, "de.jpg", "the captions are not in English")
     result = check("a zebra standing in a kitchen")
     assert (result.flagged, result.calibration) == (False, "film set (19 photos)")
     with pytest.raises(InputError, match="at least 99"):

@@ -8,8 +8,10 @@ import pytest
 from phototrace.captioning.captioner import Region, open_captioner
 from phototrace.commonsense import starter
 from phototrace.commonsense.caption_files import described_by
+from phototrace.commonsense.check import Checker
 from phototrace.commonsense.results import CheckOptions, Described
 from phototrace.commonsense.rule_files import read_entries
+from phototrace.commonsense.starter_rules import StarterRules
 from phototrace_app.checking import rules
 from phototrace_app.checking.checks import check_captions, mark_finding
 from phototrace_app.checking.judging import pair_oddness
@@ -116,12 +118,24 @@ def test_nr_only_leaves_out_the_abnormal_rules():
 
 @pytest.mark.parametrize(("rate", "as_text"), [(0.05, False), (0.1, False), (0.05, True)])
 def test_the_calibrations_own_photos_are_flagged_at_no_more_than_the_rate(rate, as_text):
-    results = list(check_captions(starter.calibration(as_text)[1], CheckOptions(false_alarm_rate=rate)))
+    results = list(
+        check_captions(
+            starter.calibration(None if as_text else open_captioner().id)[1], CheckOptions(false_alarm_rate=rate)
+        )
+    )
     assert 0 < sum(result.flagged for result in results) <= rate * len(results)
 
 
 def test_the_calibration_is_by_todays_captioner():
-    assert {photo.captioner for photo in starter.calibration(as_text=False)[1]} == {open_captioner().id}
+    assert {photo.captioner for photo in starter.calibration(open_captioner().id)[1]} == {open_captioner().id}
+
+
+def test_the_rules_in_memory_judge_as_the_stored_ones_do():
+    scenes = ["a giraffe sitting on a toilet"], ["a shark in the desert", "a dune"], ["a dog on the grass"]
+    images, in_memory = [described_by("a.jpg", captions) for captions in scenes], Checker(StarterRules(), 0)
+    for options in (CheckOptions(rules_only=True), CheckOptions(mode="paper")):
+        for stored, own in zip(check_captions(images, options), in_memory.check(images, options), strict=True):
+            assert (own.score, own.findings) == (stored.score, stored.findings)
 
 
 def test_pair_oddness():

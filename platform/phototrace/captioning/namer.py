@@ -14,7 +14,7 @@ from safetensors import safe_open
 from scipy.special import log_softmax, softmax
 
 from phototrace.captioning.detector import Detection
-from phototrace.captioning.region_encoder import Eye
+from phototrace.captioning.region_encoder import RegionEncoder
 from phototrace.commonsense.kinds import has_a_place, kinds_of
 from phototrace.images import Pixels
 
@@ -63,16 +63,16 @@ def can_misfit(name: str) -> bool:
 
 
 class Namer:
-    def __init__(self, eye: Eye, names: Names) -> None:
-        self.eye, self.names = eye, names
+    def __init__(self, encoder: RegionEncoder, names: Names) -> None:
+        self.encoder, self.names = encoder, names
 
     def name(self, pixels: Pixels, detections: Sequence[Detection]) -> list[Detection]:
         """Leaves out what it cannot name with confidence. A person is never called anything else."""
-        named = (x if x.label == PERSON else self.names.rename(x, self.eye.at(pixels, x.box)) for x in detections)
+        named = (x if x.label == PERSON else self.names.rename(x, self.encoder.at(pixels, x.box)) for x in detections)
         return [one for one in named if one]
 
     def misfit(self, pixels: Pixels, named: Detection, detections: Sequence[Detection]) -> float | None:
         """`detections` are the detector's own. None for what can be anywhere."""
         if not can_misfit(named.label):
             return None
-        return self.names.misfit(named.label, self.eye.around(pixels, named.box, detections))
+        return self.names.misfit(named.label, self.encoder.around(pixels, named.box, detections))

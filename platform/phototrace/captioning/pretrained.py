@@ -14,7 +14,7 @@ from phototrace.models.hub import model_version, prepare_device
 if TYPE_CHECKING:
     from phototrace.captioning.detector import Detection, Detector
     from phototrace.captioning.namer import Namer
-    from phototrace.captioning.writers import Writer
+    from phototrace.captioning.writers import CaptionWriter
 
 RECIPE = 2
 """Raise it whenever a change here, in the detector, the namer, the questions or the writers changes captions."""
@@ -37,15 +37,15 @@ class PretrainedCaptioner:
             return [regions for at in range(0, len(photos), BATCH) for regions in self._batch(photos[at : at + BATCH])]
 
     @cached_property
-    def _models(self) -> tuple[Detector, Namer, Writer]:
+    def _models(self) -> tuple[Detector, Namer, CaptionWriter]:
         from phototrace.captioning.detector import Detector
         from phototrace.captioning.namer import Namer, Names
-        from phototrace.captioning.region_encoder import Eye
+        from phototrace.captioning.region_encoder import RegionEncoder
         from phototrace.captioning.writers import load_writer
 
         device = prepare_device()
         writer = load_writer(self.name, device)
-        return Detector(self.detector, device), Namer(Eye(device), Names.shipped()), writer
+        return Detector(self.detector, device), Namer(RegionEncoder(device), Names.shipped()), writer
 
     def _batch(self, photos: Sequence[Photo]) -> list[list[Region]]:
         from phototrace.captioning.writers import Request

@@ -18,7 +18,7 @@ MARGIN = 0.05
 HIDDEN_MARGIN = 4
 
 
-class Eye:
+class RegionEncoder:
     def __init__(self, device: torch.device) -> None:
         with loading(NAMER):
             model = SiglipVisionModel.from_pretrained(model_folder(NAMER), use_safetensors=True)

@@ -28,7 +28,7 @@ class Request:
     question: Question
 
 
-class Writer:
+class CaptionWriter:
     """Works with any chat model that transformers can run."""
 
     def __init__(self, model: Any, processor: Any) -> None:
@@ -69,7 +69,7 @@ class Writer:
         return len(answer) < limit and bool(last) and not SENTENCE_END.search(last)
 
 
-class SmolWriter(Writer):
+class SmolWriter(CaptionWriter):
     """For SmolVLM and Idefics3. A picture is encoded and read once, however many questions are asked about it."""
 
     def _answer(self, pictures: Sequence[Pixels], requests: Sequence[Request]) -> list[Answer]:
@@ -118,7 +118,7 @@ class SmolWriter(Writer):
         return torch.tensor(values, dtype=torch.long, device=self.model.device)
 
 
-def load_writer(name: str, device: torch.device) -> Writer:
+def load_writer(name: str, device: torch.device) -> CaptionWriter:
     with loading(name):
         folder = model_folder(name)
         processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False)
@@ -126,6 +126,6 @@ def load_writer(name: str, device: torch.device) -> Writer:
         options = {"trust_remote_code": False, "use_safetensors": True, "dtype": dtype}
         model = AutoModelForImageTextToText.from_pretrained(folder, **options).to(device).eval()
     if model.config.model_type not in ("idefics3", "smolvlm"):
-        return Writer(model, processor)
+        return CaptionWriter(model, processor)
     quicken(model, device)
     return SmolWriter(model, processor)

@@ -5,16 +5,16 @@ from functools import lru_cache
 from typing import Protocol
 
 from phototrace.captioning.captioner import Region
-from phototrace.commonsense.associations import MAX_THINGS, Associations, Embed
+from phototrace.commonsense.anomaly import Anomaly
 from phototrace.commonsense.calibration import Calibration
+from phototrace.commonsense.cooccurrence import MAX_THINGS, Cooccurrences, Embed
 from phototrace.commonsense.facts import outline
 from phototrace.commonsense.patterns import Pattern
 from phototrace.commonsense.results import PAPER_K, CheckOptions, Described, Finding, Verdict
 from phototrace.commonsense.rules import Match, Origin, Rule
 from phototrace.commonsense.scene import Scene, Statement
+from phototrace.commonsense.scoring import AnomalyScorer, scene_weight
 from phototrace.commonsense.standardise import is_english, standard_text, tokenise, with_article
-from phototrace.commonsense.suspicion import Suspicion
-from phototrace.commonsense.weigher import Weigher, scene_weight
 from phototrace.images.photo import Skipped
 
 MAX_FINDINGS = 5
@@ -34,9 +34,9 @@ class Rules(Protocol):
     def pairs(self, things: int) -> list[tuple[str, str, int]]: ...
 
 
-def load_weigher(rules: Rules, embed: Embed) -> Weigher:
+def load_scorer(rules: Rules, embed: Embed) -> AnomalyScorer:
     patterns = [Pattern.from_outline(*one) for one in rules.abnormal()]
-    return Weigher(Associations(rules.pairs(MAX_THINGS), embed), patterns, rules.vouched_outlines())
+    return AnomalyScorer(Cooccurrences(rules.pairs(MAX_THINGS), embed), patterns, rules.vouched_outlines())
 
 
 def judgeable(image: Described | Skipped) -> Described | Skipped:
@@ -63,15 +63,15 @@ def top_statements(regions: Sequence[Region], k: int | None) -> list[Statement]:
 
 
 def weigh_images(
-    weigher: Weigher, images: Sequence[Described], options: CheckOptions
-) -> list[tuple[Scene, list[Suspicion]]]:
+    scorer: AnomalyScorer, images: Sequence[Described], options: CheckOptions
+) -> list[tuple[Scene, list[Anomaly]]]:
     scenes = [Scene(top_statements(image.regions, options.k)) for image in images]
-    return list(zip(scenes, weigher.weigh(scenes, options), strict=True))
+    return list(zip(scenes, scorer.weigh(scenes, options), strict=True))
 
 
-def calibrate(weigher: Weigher, name: str, genuine: Sequence[Described], options: CheckOptions) -> Calibration:
+def calibrate(scorer: AnomalyScorer, name: str, genuine: Sequence[Described], options: CheckOptions) -> Calibration:
     """Abnormal Rules added by hand are left out: they flag whatever the threshold, and must not raise it."""
-    weighed = weigh_images(weigher, genuine, options)
+    weighed = weigh_images(scorer, genuine, options)
     return Calibration(name, [scene_weight([one for one in own if not one.is_ruled_out]) for _, own in weighed])
 
 
@@ -106,54 +106,54 @@ def _paper_finding(statement: Statement, rule: Rule | None, commonest: Callable[
 
 
 def judge_by_weight(
-    images: Sequence[Described], rules: Rules, weigher: Weigher, calibration: Calibration, options: CheckOptions
+    images: Sequence[Described], rules: Rules, scorer: AnomalyScorer, calibration: Calibration, options: CheckOptions
 ) -> list[Verdict]:
     threshold = calibration.threshold(options.false_alarm_rate)
-    nearest = lru_cache(maxsize=None)(lambda *things: _nearest(rules, weigher.associations, *things))
+    nearest = lru_cache(maxsize=None)(lambda *things: _nearest(rules, scorer.cooccurrences, *things))
     verdicts = []
-    for scene, suspicions in weigh_images(weigher, images, options):
-        odd = [one for one in suspicions if one.is_ruled_out or one.weight > max(0, threshold)][:MAX_FINDINGS]
+    for scene, anomalies in weigh_images(scorer, images, options):
+        odd = [one for one in anomalies if one.is_ruled_out or one.weight > max(0, threshold)][:MAX_FINDINGS]
         findings = [_finding(scene, one, calibration, nearest(one.subject, one.object)) for one in odd]
-        score = max([calibration.score(scene_weight(suspicions)), *(finding.score for finding in findings)])
+        score = max([calibration.score(scene_weight(anomalies)), *(finding.score for finding in findings)])
         verdicts.append(Verdict(score=score, flagged=bool(findings), findings=findings))
     return verdicts
 
 
-def _finding(scene: Scene, suspicion: Suspicion, calibration: Calibration, nearest: list[Rule]) -> Finding:
-    region = (suspicion.statement or scene.best_statement(suspicion.subject, suspicion.object)).region
-    rule = suspicion.pattern.rule if suspicion.pattern else None
+def _finding(scene: Scene, anomaly: Anomaly, calibration: Calibration, nearest: list[Rule]) -> Finding:
+    region = (anomaly.statement or scene.best_statement(anomaly.subject, anomaly.object)).region
+    rule = anomaly.pattern.rule if anomaly.pattern else None
     return Finding(
-        box=scene.box_of(suspicion.subject, region.box),
+        box=scene.box_of(anomaly.subject, region.box),
         caption=region.caption,
-        statement=" ".join(filter(None, suspicion.parts)),
-        outline="|".join(suspicion.parts).removesuffix("|"),
+        statement=" ".join(filter(None, anomaly.parts)),
+        outline="|".join(anomaly.parts).removesuffix("|"),
         reason="abnormal_rule" if rule else "unusual",
-        explanation=", and ".join(_grounds(suspicion)),
-        score=1 if suspicion.is_ruled_out else calibration.score(suspicion.weight),
+        explanation=", and ".join(_grounds(anomaly)),
+        score=1 if anomaly.is_ruled_out else calibration.score(anomaly.weight),
         rule=rule,
         nearest=nearest,
     )
 
 
-def _grounds(suspicion: Suspicion) -> Iterator[str]:
-    if suspicion.pattern:
-        yield f'breaks the abnormal rule "{suspicion.pattern.rule.text}"'
-    elif known := suspicion.company:
+def _grounds(anomaly: Anomaly) -> Iterator[str]:
+    if anomaly.pattern:
+        yield f'breaks the abnormal rule "{anomaly.pattern.rule.text}"'
+    elif known := anomaly.counts:
         counts = f"the normal rules pair these or similar things {known.seen:.1f} times"
         verdict = "is rare" if known.oddness > NOTABLE else "is unusual"
         yield f"{verdict}: {counts}, where chance gives {known.expected:.1f}"
-    if suspicion.misfit > NOTABLE:
-        yield f"the rest of the picture does not suggest {with_article(suspicion.subject)}"
-    if suspicion.statement or suspicion.doubt > NOTABLE:
+    if anomaly.misfit > NOTABLE:
+        yield f"the rest of the picture does not suggest {with_article(anomaly.subject)}"
+    if anomaly.statement or anomaly.doubt > NOTABLE:
         yield "sounds unlikely or strange to two language models" + ", though it breaks no rule" * bool(
-            suspicion.statement
+            anomaly.statement
         )
 
 
-def _nearest(rules: Rules, associations: Associations, subject: str, target: str | None) -> list[Rule]:
+def _nearest(rules: Rules, cooccurrences: Cooccurrences, subject: str, target: str | None) -> list[Rule]:
     """Rules about both things or their neighbours, and then what the subject usually does."""
-    subjects = associations.neighbours(subject, 3)
-    targets = associations.neighbours(target, 2) if target else []
+    subjects = cooccurrences.neighbours(subject, 3)
+    targets = cooccurrences.neighbours(target, 2) if target else []
     found = [rule for first in subjects for later in targets for rule in rules.commonest(first, later, 1)][
         : NEAREST - 1
     ]

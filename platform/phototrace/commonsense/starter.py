@@ -50,10 +50,10 @@ FILES = {
 }
 
 
-def calibration(as_text: bool) -> tuple[str, list[Described]]:
+def calibration(captioner: str | None) -> tuple[str, list[Described]]:
     """Its name, and genuine COCO photos that gave no rule.
 
-    They have the default captioner's captions or, `as_text`, people's: standardised, each with the doubt of its words.
+    They have the default captioner's captions or, with no captioner, people's, standardised and with their doubt.
     """
-    name, path = ("COCO captions", TEXT_CALIBRATION) if as_text else ("COCO photos", PHOTO_CALIBRATION)
+    name, path = ("COCO captions", TEXT_CALIBRATION) if captioner is None else ("COCO photos", PHOTO_CALIBRATION)
     return f"starter: {name}", [Described.model_validate(one) for one in json.loads(gzip.decompress(path.read_bytes()))]

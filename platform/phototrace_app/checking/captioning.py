@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from phototrace.captioning.captioner import Captioner, open_captioner
+from phototrace.commonsense.check import describe_photos
 from phototrace.commonsense.results import Described
-from phototrace.images import ImageFile, Photo, Skipped, check_header, load_photos
+from phototrace.images import ImageFile, Photo, Skipped, check_header
 from phototrace.images.encode import shrink, to_png
 from phototrace.images.load import UnreadableImageError
-from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace_app.database import transaction
@@ -86,14 +86,8 @@ def _hash(file: ImageFile) -> str:
 
 def caption_files(files: Sequence[ImageFile], captioner: Captioner) -> list[Captioned]:
     """Touches no database, so that it can run on any worker."""
-    photos, skipped = load_photos(files, max(captioner.max_side, PREVIEW_SIDE))
-    skipped += [Skipped(file=photo.file, reason=TOO_LITTLE_DETAIL) for photo in photos if not photo.has_detail]
-    results: dict[str, Captioned] = {one.file: one for one in skipped}
-    if photos := [photo for photo in photos if photo.has_detail]:
-        for photo, regions in zip(photos, captioner.caption(photos), strict=True):
-            described = Described(regions=regions, captioner=captioner.id, **_facts(photo))
-            results[photo.file] = described, _picture(photo)
-    return [results[file.name] for file in files]
+    results = describe_photos(files, captioner)
+    return [one if isinstance(one, Skipped) else (one[0], _picture(one[1])) for one in results]
 
 
 def _picture(photo: Photo) -> bytes:
@@ -101,10 +95,6 @@ def _picture(photo: Photo) -> bytes:
     if photo.width * photo.height <= KEPT_PIXELS and len(content := photo.source.read()) <= KEPT_BYTES:
         return content
     return to_png(shrink(photo.pixels, PREVIEW_SIDE))
-
-
-def _facts(photo: Photo) -> dict:
-    return {name: getattr(photo, name) for name in ("file", "sha256", "width", "height", "notes")}
 
 
 def keep(results: Sequence[Captioned]) -> list[Described | Skipped]:

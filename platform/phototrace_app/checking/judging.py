@@ -3,18 +3,15 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from phototrace.captioning.captioner import Captioner
-from phototrace.commonsense import judge, starter
-from phototrace.commonsense.calibration import MIN_PHOTOS, Calibration
-from phototrace.commonsense.doubts import with_doubts
-from phototrace.commonsense.results import Check, CheckOptions, Described
+from phototrace.commonsense import judge
+from phototrace.commonsense.calibration import MIN_PHOTOS
+from phototrace.commonsense.check import Checker
+from phototrace.commonsense.results import Described
 from phototrace.commonsense.rules import DEFAULT_SET
 from phototrace.commonsense.standardise import standardise
-from phototrace.commonsense.weigher import Weigher
 from phototrace.errors import InputError
 from phototrace.images import Skipped, find_images
 from phototrace.progress import Progress, silent
@@ -29,95 +26,66 @@ from phototrace_db.rule_queries import StoredRules
 SETS_KEPT = 4
 
 
-@dataclass
-class _Loaded:
-    stamp: str
-    weigher: Weigher
-    calibrations: dict[tuple[object, ...], Calibration] = field(default_factory=dict)
+class Judge(Checker):
+    """A checker whose rules and calibrations are in the database."""
 
+    rules: StoredRules
 
-_loaded: dict[str, _Loaded] = {}
-_loading = threading.Lock()
+    def __init__(self, row: rule_sets.SetRow, rules: StoredRules, earlier: Judge | None) -> None:
+        self.row, self.stamp = row, row.stamp
+        loaded = earlier.loaded if earlier and earlier.stamp == row.stamp else {}
+        super().__init__(rules, row.version, word_vectors, caption_readings, loaded)
 
-
-class Judge:
-    """One version of one rule set."""
-
-    def __init__(self, row: rule_sets.SetRow, rules: StoredRules) -> None:
-        self.row, self.rules = row, rules
-
-    def check(self, images: Sequence[Described], options: CheckOptions) -> list[Check]:
-        """The images share a captioner."""
-        if not images:
-            return []
-        if options.mode == "paper":
-            verdicts, calibrated_on = judge.judge_as_paper(images, self.rules, options), None
-        else:
-            calibration = self.calibration(images[0].captioner, options)
-            images = _doubted(images, options)
-            verdicts = judge.judge_by_weight(images, self.rules, self.loaded().weigher, calibration, options)
-            calibrated_on = f"{calibration.name} ({calibration.count} photos)"
-        judged_by: dict[str, Any] = {
-            "options": options,
-            "rules_version": self.row.version,
-            "calibration": calibrated_on,
-        }
-        return [Check(**dict(image), **dict(one), **judged_by) for image, one in zip(images, verdicts, strict=True)]
-
-    def calibration(self, captioner: str | None, options: CheckOptions) -> Calibration:
-        loaded, key = self.loaded(), (captioner, options.k, options.normal_only, options.rules_only)
-        if key not in loaded.calibrations:
-            own = rule_sets.load_calibration(self.rules.session, self.row.id, captioner or "")
-            name, photos = own or starter.calibration(as_text=captioner is None)
-            genuine = _doubted(self._impartial(photos), options)
-            loaded.calibrations[key] = judge.calibrate(loaded.weigher, name, genuine, options)
-        return loaded.calibrations[key]
-
-    def _impartial(self, photos: list[Described]) -> list[Described]:
+    def genuine_photos(self, captioner: str | None) -> tuple[str, list[Described]]:
+        own = rule_sets.load_calibration(self.rules.session, self.row.id, captioner or "")
+        name, photos = own or super().genuine_photos(captioner)
         gave_rules = rule_sets.photos_that_gave_rules(self.rules.session, self.row.id)
         if len(photos := [photo for photo in photos if photo.sha256 not in gave_rules]) < MIN_PHOTOS:
             raise InputError("the calibration's photos have since given rules; run `phototrace calibrate` on others")
-        return photos
+        return name, photos
 
-    def loaded(self) -> _Loaded:
-        with _loading:
-            kept = _loaded.pop(self.row.name, None)
-            if kept is None or kept.stamp != self.row.stamp:
-                kept = _Loaded(self.row.stamp, judge.load_weigher(self.rules, word_vectors))
-            if len(_loaded) >= SETS_KEPT:
-                del _loaded[next(iter(_loaded))]
-            _loaded[self.row.name] = kept
-            return kept
+
+_latest: dict[str, Judge] = {}
+_opening = threading.Lock()
 
 
 @contextmanager
 def open_judge(rule_set: str) -> Iterator[Judge]:
     with reading(rule_set) as (row, rules):
-        yield Judge(row, rules)
-
-
-def _doubted(images: Sequence[Described], options: CheckOptions) -> Sequence[Described]:
-    return images if options.rules_only else with_doubts(images, caption_readings)
+        with _opening:
+            _latest[row.name] = opened = Judge(row, rules, _latest.pop(row.name, None))
+            if len(_latest) > SETS_KEPT:
+                del _latest[next(iter(_latest))]
+        yield opened
 
 
 def pair_oddness(pairs: Sequence[tuple[str, str]], rule_set: str = DEFAULT_SET) -> list[float]:
     """The logarithm of how much less often than by chance the Normal Rules put each two things together."""
     with open_judge(rule_set) as opened:
-        associations = opened.loaded().weigher.associations
+        cooccurrences = opened.scorer.cooccurrences
     named = [(standardise(first) or first, standardise(second) or second) for first, second in pairs]
-    return [company.oddness for company in associations.company(named)]
+    return [counts.oddness for counts in cooccurrences.count(named)]
 
 
-def calibrate(name: str, photos: Sequence[Described], rule_set: str = DEFAULT_SET) -> int:
-    """Sets the threshold for these photos' captioner. Returns how many count: copies and sources of rules do not."""
+def calibrate(
+    name: str, images: Sequence[Described | Skipped], rule_set: str = DEFAULT_SET
+) -> tuple[int, list[Skipped]]:
+    """Sets the threshold for these images' captioner. Returns how many count, and why each of the others does not."""
+    usable: dict[str, Described] = {}
+    skipped = []
     with transaction() as session:
         row = open_for_change(session, rule_set)
         gave_rules = rule_sets.photos_that_gave_rules(session, row.id)
-        understood = (one for one in map(judge.judgeable, photos) if isinstance(one, Described))
-        usable = {one.sha256 or one.file: one for one in understood if one.sha256 not in gave_rules}
-        _require_enough(len(usable))
-        rule_sets.store_calibration(session, row, photos[0].captioner or "", name, list(usable.values()))
-    return len(usable)
+        for one in map(judge.judgeable, images):
+            if isinstance(one, Skipped):
+                skipped.append(one)
+            elif one.sha256 in gave_rules:
+                skipped.append(Skipped(file=one.file, reason="it gave rules to this set"))
+            elif (first := usable.setdefault(one.sha256 or one.file, one)) is not one:
+                skipped.append(Skipped(file=one.file, reason=f"a copy of {first.file}"))
+        _require_enough(len(photos := list(usable.values())), skipped)
+        rule_sets.store_calibration(session, row, photos[0].captioner or "", name, photos)
+    return len(photos), skipped
 
 
 def reset_calibration(rule_set: str = DEFAULT_SET) -> None:
@@ -131,15 +99,13 @@ def calibrate_on_images(
     files = find_images(paths)
     with reading(rule_set):
         _require_enough(len(files))
-    results = describe_all(files, captioner, progress)
-    photos = [one for one in results if isinstance(one, Described)]
-    name = path_text(paths[0].resolve().name)
-    return calibrate(name, photos, rule_set), [one for one in results if isinstance(one, Skipped)]
+    return calibrate(path_text(paths[0].resolve().name), describe_all(files, captioner, progress), rule_set)
 
 
-def _require_enough(photos: int) -> None:
+def _require_enough(photos: int, skipped: Sequence[Skipped] = ()) -> None:
     if photos < MIN_PHOTOS:
+        left_out = "".join(f" ({len(skipped)} left out, such as {one.file}: {one.reason})" for one in skipped[:1])
         raise InputError(
             f"calibration needs at least {MIN_PHOTOS} different genuine photos that gave no rules, "
-            f"and a few hundred are better; there are {photos}"
+            f"and a few hundred are better; there are {photos}{left_out}"
         )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from phototrace.commonsense import doubts, similarity
+from phototrace.commonsense import plausibility, similarity
 from phototrace_app.database import transaction
 from phototrace_db import word_vectors as stored
 
@@ -19,12 +19,7 @@ def word_vectors(words: Sequence[str]) -> NDArray:
 
 
 def caption_readings(captions: Sequence[str]) -> NDArray:
-    def read(new: Sequence[str]) -> NDArray:
-        from phototrace.commonsense.readers import read_captions
-
-        return read_captions(new)
-
-    return _kept(doubts.READERS, captions, read)
+    return _kept(plausibility.LANGUAGE_MODELS, captions, plausibility.read_captions)
 
 
 def _kept(model: str, texts: Sequence[str], compute: Callable[[Sequence[str]], NDArray]) -> NDArray:

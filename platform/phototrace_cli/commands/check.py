@@ -147,10 +147,10 @@ def calibrate(
     from phototrace_app.checking.captioning import choose_captioner
 
     if captions:
-        count = judging.calibrate(plain(captions.name), read_captions(captions), rule_set)
+        count, skipped = judging.calibrate(plain(captions.name), read_captions(captions), rule_set)
     else:
         with progress_bars() as progress:
             count, skipped = judging.calibrate_on_images(paths or [], choose_captioner(captioner), rule_set, progress)
-        for one in skipped:
-            warn_skipped(one)
+    for one in skipped:
+        warn_skipped(one)
     console.print(f"{rule_set} is calibrated on {count} genuine photos, for rates down to {1 / (count + 1):.2%}.")

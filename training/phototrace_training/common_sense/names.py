@@ -21,7 +21,7 @@ from phototrace.captioning.captioner import DEFAULT_DETECTOR, NAMER
 from phototrace.captioning.detector import Detector
 from phototrace.captioning.namer import NAMES_FILE, Namer, Names, can_misfit
 from phototrace.captioning.pretrained import PretrainedCaptioner, main_objects
-from phototrace.captioning.region_encoder import Eye
+from phototrace.captioning.region_encoder import RegionEncoder
 from phototrace.commonsense.patterns import names_of
 from phototrace.commonsense.standardise import with_article
 from phototrace.images import find_images, load_photo
@@ -55,13 +55,13 @@ def sightings(photos: Path, namer: Namer, detector: Detector) -> Iterator[tuple[
         detections = detector.detect(pixels)
         for one in main_objects(namer, pixels, detections):
             if can_misfit(one.label):
-                yield one.label, namer.eye.around(pixels, one.box, detections)
+                yield one.label, namer.encoder.around(pixels, one.box, detections)
 
 
 def fit_log_odds(names: Names, seen: list[tuple[str, NDArray]]) -> NDArray:
     """By swapping: each object in its own surroundings, against the same object in every other's."""
     misfits = np.array([[names.misfit(name, surroundings) for _, surroundings in seen] for name, _ in seen])
-    swapped = ~np.eye(len(seen), dtype=bool).ravel()
+    swapped = ~np.encoder(len(seen), dtype=bool).ravel()
     print(f"{len(seen)} objects; own against swapped surroundings: AUC {roc_auc_score(swapped, misfits.ravel()):.3f}")
     fitted = LogisticRegression(class_weight="balanced").fit(misfits.reshape(-1, 1), swapped)
     return np.append(fitted.coef_, fitted.intercept_)
@@ -70,7 +70,7 @@ def fit_log_odds(names: Names, seen: list[tuple[str, NDArray]]) -> NDArray:
 def main(photos: Path) -> None:
     device, listed = prepare_device(), listed_names()
     names = Names(listed, text_vectors(listed), np.zeros(1), np.array([1, 0]))
-    seen = list(sightings(photos, Namer(Eye(device), names), Detector(DEFAULT_DETECTOR, device)))
+    seen = list(sightings(photos, Namer(RegionEncoder(device), names), Detector(DEFAULT_DETECTOR, device)))
     names = replace(names, usual_surroundings=np.mean([surroundings for _, surroundings in seen], axis=0))
     arrays = vars(names) | {"to_log_odds": fit_log_odds(names, seen)}
     notes = {"names": json.dumps(arrays.pop("names")), "credit": f"{NAMER}, Apache 2.0"}

@@ -14,7 +14,7 @@ import typer
 
 from phototrace.captioning.captioner import open_captioner
 from phototrace.commonsense.caption_files import read_captions
-from phototrace.commonsense.doubts import with_doubts
+from phototrace.commonsense.plausibility import with_doubts
 from phototrace.commonsense.results import Described
 from phototrace.commonsense.rule_files import read_entries
 from phototrace.commonsense.standardise import standardise

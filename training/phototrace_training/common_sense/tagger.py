@@ -20,13 +20,13 @@ from phototrace.commonsense.standardise import OPEN_TAGS, TAGGER, features, stan
 from phototrace.commonsense.vocabulary import ADJECTIVE, ADVERB, BE, MARK, NOUN, VERB, base_form, classes
 from phototrace.tables import read_table
 
-Example = tuple[str, list[list[str]]]
+TrainingImage = tuple[str, list[list[str]]]
 ROUNDS = 4
 
 
-def read_examples(path: Path) -> tuple[list[Example], list[Example]]:
+def read_examples(path: Path) -> tuple[list[TrainingImage], list[TrainingImage]]:
     """To learn from, and a tenth held out. No caption is in both."""
-    parts: tuple[list[Example], list[Example]] = [], []
+    parts: tuple[list[TrainingImage], list[TrainingImage]] = [], []
     for _, row in read_table(path, ("caption", "scene_graph")):
         triples = [triple.split(" , ") for triple in re.findall(r"\( (.*?) \)", row["scene_graph"].lower())]
         held_out = zlib.crc32(" ".join(tokenise(row["caption"])).rstrip(" .").encode()) % 10 == 0
@@ -80,7 +80,7 @@ def _attribute_tag(token: str, allowed: list[str], last: str | None, before_word
     return ADVERB if allowed == [ADVERB] else ADJECTIVE
 
 
-def train(examples: list[Example]) -> dict[str, dict[str, int]]:
+def train(examples: list[TrainingImage]) -> dict[str, dict[str, int]]:
     cases = []
     for caption, triples in examples:
         tokens = tokenise(caption)
@@ -101,7 +101,7 @@ def train(examples: list[Example]) -> dict[str, dict[str, int]]:
     return {name: own for name, own in whole.items() if any(own.values())}
 
 
-def score(examples: list[Example]) -> dict[str, float]:
+def score(examples: list[TrainingImage]) -> dict[str, float]:
     """Shares of the graphs' words that standardising treats rightly, and of their relations that are found."""
     right: Counter[str] = Counter()
     total: Counter[str] = Counter()

@@ -19,7 +19,7 @@ class IndexedImage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Index:
+class RegionIndex:
     file: Path
     offsets: list[int]
     words: Counter[str]
@@ -38,7 +38,7 @@ class Index:
             yield from (region.caption for line in stream for region in _parse(line).regions)
 
 
-def build_index(regions: RegionSet, file: Path, progress: Progress) -> Index:
+def build_index(regions: RegionSet, file: Path, progress: Progress) -> RegionIndex:
     offsets, words, digest = [], Counter[str](), hashlib.sha256()
     with file.open("wb") as stream:
         for image in regions.read(progress):
@@ -46,7 +46,7 @@ def build_index(regions: RegionSet, file: Path, progress: Progress) -> Index:
             stream.write(json.dumps([str(image.file.content), image.regions]).encode() + b"\n")
             words.update(word for region in image.regions for word in region.caption.split())
             digest.update(json.dumps([image.sha256, image.regions]).encode())
-    return Index(file, offsets, words, digest.hexdigest())
+    return RegionIndex(file, offsets, words, digest.hexdigest())
 
 
 def _parse(line: bytes) -> IndexedImage:

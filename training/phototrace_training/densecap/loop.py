@@ -11,9 +11,9 @@ from torch.optim.lr_scheduler import LambdaLR
 
 from phototrace.captioning.densecap.network import DenseCap
 from phototrace.captioning.densecap.weights import load_network, save_network
-from phototrace_training.densecap.batches import Batches
+from phototrace_training.densecap.batches import RegionBatches
 from phototrace_training.densecap.config import DenseCapConfig
-from phototrace_training.densecap.index import Index
+from phototrace_training.densecap.index import RegionIndex
 from phototrace_training.worker import Worker
 
 WARM_UP_STEPS = 20
@@ -21,7 +21,7 @@ MAX_GRADIENT_NORM = 5
 
 
 def train_on_worker(
-    config: DenseCapConfig, start: Path, indexes: Sequence[Index], notes: dict[str, Any], worker: Worker
+    config: DenseCapConfig, start: Path, indexes: Sequence[RegionIndex], notes: dict[str, Any], worker: Worker
 ) -> None:
     """`start` is the model folder to begin from, and `notes` go into the new model's card."""
     network = load_network(start).to(worker.device).train()
@@ -29,7 +29,7 @@ def train_on_worker(
     done = worker.resume(network=network, optimizer=optimizer, schedule=schedule)
     torch.manual_seed(hash((config.seed, worker.rank, done)))
     parallel = worker.parallel(network, find_unused_parameters=bool(config.backbone_after))
-    batches = Batches(indexes, config, network.vocabulary, network.architecture.side, worker.rank, worker.count)
+    batches = RegionBatches(indexes, config, network.vocabulary, network.architecture.side, worker.rank, worker.count)
     recent = []
     for step, examples in enumerate(worker.batches(batches, range(done, config.steps)), done + 1):
         with worker.autocast():

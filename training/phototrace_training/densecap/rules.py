@@ -8,10 +8,10 @@ from phototrace.commonsense.rules import Kind
 from phototrace.errors import InputError
 from phototrace.progress import Progress
 from phototrace_app.checking.rule_building import store_entries
-from phototrace_training.densecap.index import Index
+from phototrace_training.densecap.index import RegionIndex
 
 
-def store_rules(index: Index, source: Path, kind: Kind, rule_set: str, credit: str, progress: Progress) -> str:
+def store_rules(index: RegionIndex, source: Path, kind: Kind, rule_set: str, credit: str, progress: Progress) -> str:
     """Replaces what `source` gave the set before, and says what was stored."""
     to_entry = lru_cache(maxsize=1 << 17)(normal_entry if kind == "normal" else abnormal_entry)
     try:

@@ -24,7 +24,7 @@ from phototrace_app.compute.cluster import cluster
 from phototrace_app.runs import storage_folder
 from phototrace_db.runs import Run
 from phototrace_training.densecap.config import DenseCapConfig
-from phototrace_training.densecap.index import Index, build_index
+from phototrace_training.densecap.index import RegionIndex, build_index
 from phototrace_training.densecap.loop import train_on_worker
 from phototrace_training.densecap.rules import store_rules
 from phototrace_training.job import Job
@@ -68,7 +68,7 @@ def train_densecap(
     storage = storage_folder(job.storage)
     with cluster(), _scratch(storage) as scratch:
         resources = Resources.settle(job.workers, job.cpus, job.gpus)
-        sets, indexes = [one for one in (lesson.regions, lesson.genuine) if one], list[Index]()
+        sets, indexes = [one for one in (lesson.regions, lesson.genuine) if one], list[RegionIndex]()
         for one in sets:
             indexes.append(build_index(one, scratch / f"regions-{len(indexes)}.jsonl", job.progress))
             tell(f"{one.file.parent}: {one.counts}")

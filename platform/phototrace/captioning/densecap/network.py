@@ -19,7 +19,7 @@ MIN_CONFIDENCE = 0.05
 """Regions below this are left out, except that a picture keeps its best one."""
 
 
-class Example(NamedTuple):
+class TrainingImage(NamedTuple):
     picture: Tensor
     """From `fit_picture`."""
     boxes: Tensor
@@ -38,7 +38,7 @@ class DenseCap(nn.Module):
         gist_width = self.backbone.deepest_channels if architecture.reads_backbone else 0
         self.language = Language(architecture, len(vocabulary), architecture.recognition_width + gist_width)
 
-    def forward(self, examples: Sequence[Example], backbone_learns: bool = False) -> dict[str, Tensor]:
+    def forward(self, examples: Sequence[TrainingImage], backbone_learns: bool = False) -> dict[str, Tensor]:
         """Objectness and box losses at both stages, and the caption loss."""
         early, parts = zip(*(self._localise(example, backbone_learns) for example in examples), strict=True)
         positives, negatives, gists, boxes, true_boxes, captions = map(torch.cat, zip(*parts, strict=True))
@@ -49,7 +49,7 @@ class DenseCap(nn.Module):
             "caption": self.language.loss(torch.cat([positives, gists], 1), captions),
         }
 
-    def _localise(self, example: Example, backbone_learns: bool) -> tuple[dict[str, Tensor], tuple[Tensor, ...]]:
+    def _localise(self, example: TrainingImage, backbone_learns: bool) -> tuple[dict[str, Tensor], tuple[Tensor, ...]]:
         picture, true_boxes, captions = (tensor.to(self.backbone.mean.device) for tensor in example)
         features = self.backbone(picture, backbone_learns)
         proposals, losses = self.localisation(features.grid, true_boxes)

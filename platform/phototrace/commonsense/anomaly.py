@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from phototrace.commonsense.associations import Company
+from phototrace.commonsense.cooccurrence import PairCount
 from phototrace.commonsense.patterns import Pattern
 from phototrace.commonsense.scene import Statement
 
 
 @dataclass(frozen=True)
-class Suspicion:
+class Anomaly:
     subject: str
     relation: str
     object: str | None
     weight: float
-    company: Company | None = None
+    counts: PairCount | None = None
     pattern: Pattern | None = None
     statement: Statement | None = None
     """The caption, where no rule but only doubt of its words speaks against it."""

@@ -12,14 +12,20 @@ from phototrace.commonsense.results import Described
 
 LANGUAGE_MODEL = "google/flan-t5-base"
 ENTAILMENT_MODEL = "cross-encoder/nli-deberta-v3-small"
-READERS = f"{LANGUAGE_MODEL} + {ENTAILMENT_MODEL} (recipe 1)"
-"""Stored readings are keyed on it, so raise the recipe whenever `readers` would answer otherwise."""
+LANGUAGE_MODELS = f"{LANGUAGE_MODEL} + {ENTAILMENT_MODEL} (recipe 1)"
+"""Stored readings are keyed on it, so raise the recipe whenever `language_models` would answer otherwise."""
 LETTERS_READ = 400
 USUAL, SPREAD = (0.5, -4.35), (0.55, 1.0)
 """Of the two readers' log odds, over people's captions of COCO photos."""
 USUAL_CAPTIONS = 5
 
 Read = Callable[[Sequence[str]], NDArray]
+
+
+def read_captions(captions: Sequence[str]) -> NDArray:
+    from phototrace.commonsense.language_models import log_odds  # Imports torch, which stored readings do not need.
+
+    return log_odds(captions)
 
 
 def with_doubts(images: Sequence[Described], read: Read) -> list[Described]:

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from phototrace.commonsense.associations import Associations, Company, Pair
-from phototrace.commonsense.breaches import ALSO_IN_VIEW, AbnormalRules, Breach
-from phototrace.commonsense.hunches import with_doubt, with_misfits
+from phototrace.commonsense.anomaly import Anomaly, about
+from phototrace.commonsense.cooccurrence import Cooccurrences, Pair, PairCount
 from phototrace.commonsense.kinds import backdrops, has_a_place, kinds_of, members
+from phototrace.commonsense.model_evidence import with_doubt, with_misfits
 from phototrace.commonsense.patterns import Pattern
 from phototrace.commonsense.results import CheckOptions
 from phototrace.commonsense.scene import Scene
-from phototrace.commonsense.suspicion import Suspicion, about
+from phototrace.commonsense.violations import ALSO_IN_VIEW, AbnormalRules, Violation
 
 BREACH_WEIGHT = 5.0
 IMPORTED_WEIGHT = 20.0
@@ -20,36 +20,36 @@ FLOOR = -3.0
 """The weight of a scene in which nothing could be weighed."""
 
 
-class Weigher:
-    def __init__(self, associations: Associations, patterns: Sequence[Pattern], vouched: Sequence[str]) -> None:
-        self.associations, self.abnormal = associations, AbnormalRules(patterns)
+class AnomalyScorer:
+    def __init__(self, cooccurrences: Cooccurrences, patterns: Sequence[Pattern], vouched: Sequence[str]) -> None:
+        self.cooccurrences, self.abnormal = cooccurrences, AbnormalRules(patterns)
         self.vouched = {about(outline.split("|")) for outline in vouched}
 
-    def weigh(self, scenes: Sequence[Scene], options: CheckOptions) -> list[list[Suspicion]]:
+    def weigh(self, scenes: Sequence[Scene], options: CheckOptions) -> list[list[Anomaly]]:
         """For each scene, the heaviest first, and one for each pair of things."""
         links = [_links(scene) for scene in scenes]
-        breaches = [[] if options.normal_only else list(self.abnormal.breaches(scene)) for scene in scenes]
+        violations = [[] if options.normal_only else list(self.abnormal.violations(scene)) for scene in scenes]
         pairs = {pair for own in links for pair in own}
-        pairs |= {(one.subject, one.object) for own in breaches for one in own if one.object}
-        company = dict(zip(ordered := sorted(pairs), self.associations.company(ordered), strict=True))
+        pairs |= {(one.subject, one.object) for own in violations for one in own if one.object}
+        counts = dict(zip(ordered := sorted(pairs), self.cooccurrences.count(ordered), strict=True))
         by_rules = (
-            [*_unusual(own_links, company), *_broken(scene, own_breaches, company)]
-            for scene, own_links, own_breaches in zip(scenes, links, breaches, strict=True)
+            [*_unusual(own_links, counts), *_broken(scene, own_violations, counts)]
+            for scene, own_links, own_violations in zip(scenes, links, violations, strict=True)
         )
         return [self._settle(scene, own, options.rules_only) for scene, own in zip(scenes, by_rules, strict=True)]
 
-    def _settle(self, scene: Scene, suspicions: list[Suspicion], rules_only: bool) -> list[Suspicion]:
+    def _settle(self, scene: Scene, anomalies: list[Anomaly], rules_only: bool) -> list[Anomaly]:
         if rules_only:
-            return self._distinct(suspicions)
-        standing = self._distinct(list(with_misfits(scene, suspicions)))
+            return self._distinct(anomalies)
+        standing = self._distinct(list(with_misfits(scene, anomalies)))
         return self._distinct(with_doubt(scene, standing, self._is_vouched))
 
-    def _is_vouched(self, suspicion: Suspicion) -> bool:
-        return suspicion.things in self.vouched and not suspicion.is_ruled_out
+    def _is_vouched(self, anomaly: Anomaly) -> bool:
+        return anomaly.things in self.vouched and not anomaly.is_ruled_out
 
-    def _distinct(self, suspicions: list[Suspicion]) -> list[Suspicion]:
-        kept: dict[frozenset[str], Suspicion] = {}
-        for one in sorted(suspicions, key=lambda one: (not one.is_ruled_out, -one.weight)):
+    def _distinct(self, anomalies: list[Anomaly]) -> list[Anomaly]:
+        kept: dict[frozenset[str], Anomaly] = {}
+        for one in sorted(anomalies, key=lambda one: (not one.is_ruled_out, -one.weight)):
             if not self._is_vouched(one):
                 kept.setdefault(one.things, one)
         return list(kept.values())
@@ -78,21 +78,21 @@ def _interchangeable(first: str, second: str) -> bool:
     return first == second or not {"<person>", "<place>"}.isdisjoint(kinds_of(first) & kinds_of(second))
 
 
-def _unusual(links: dict[Pair, tuple[str, float]], company: dict[Pair, Company]) -> Iterator[Suspicion]:
+def _unusual(links: dict[Pair, tuple[str, float]], counts: dict[Pair, PairCount]) -> Iterator[Anomaly]:
     for (subject, target), (relation, sureness) in links.items():
-        known = company[subject, target]
-        yield Suspicion(subject, relation, target, known.oddness * (sureness if known.oddness > 0 else 1), known)
+        known = counts[subject, target]
+        yield Anomaly(subject, relation, target, known.oddness * (sureness if known.oddness > 0 else 1), known)
 
 
-def _broken(scene: Scene, breaches: list[Breach], company: dict[Pair, Company]) -> Iterator[Suspicion]:
-    for one in breaches:
-        known = company[one.subject, one.object] if one.object else None
+def _broken(scene: Scene, violations: list[Violation], counts: dict[Pair, PairCount]) -> Iterator[Anomaly]:
+    for one in violations:
+        known = counts[one.subject, one.object] if one.object else None
         # A rule counts for less where the Normal Rules know its pair well, as they do a dog and the air.
         oddness = known.oddness if known else 0
         gravity = BREACH_WEIGHT * math.exp(min(0, oddness)) + max(0, oddness)
         weight = scene.support(one.subject) * one.clarity * gravity + IMPORTED_WEIGHT * (one.pattern.origin == "import")
-        yield Suspicion(one.subject, one.relation, one.object, weight, known, one.pattern)
+        yield Anomaly(one.subject, one.relation, one.object, weight, known, one.pattern)
 
 
-def scene_weight(suspicions: Sequence[Suspicion]) -> float:
-    return max([FLOOR, *(one.weight for one in suspicions)])
+def scene_weight(anomalies: Sequence[Anomaly]) -> float:
+    return max([FLOOR, *(one.weight for one in anomalies)])

@@ -19,7 +19,7 @@ KEPT_THERE = 0.1
 
 
 @dataclass(frozen=True)
-class Breach:
+class Violation:
     pattern: Pattern
     subject: str
     relation: str
@@ -35,7 +35,7 @@ class AbnormalRules:
             for name in names_of(pattern.subject):
                 self.by_subject[name].append(pattern)
 
-    def breaches(self, scene: Scene) -> Iterator[Breach]:
+    def violations(self, scene: Scene) -> Iterator[Violation]:
         for name in scene.names:
             for pattern in self.by_subject.get(name, ()):
                 find = {IN: _misplaced, WITH: _together}.get(pattern.relation, _stated)
@@ -43,27 +43,27 @@ class AbnormalRules:
                     yield from find(pattern, name, scene)
 
 
-def _stated(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
+def _stated(pattern: Pattern, name: str, scene: Scene) -> Iterator[Violation]:
     for fact in (fact for one in scene.statements for fact in one.facts if fact.subject.name == name):
         target = fact.object and fact.object.name
         if pattern.states(fact.relation) and (pattern.object is None or target in names_of(pattern.object)):
-            yield Breach(pattern, name, pattern.relation, pattern.object and target, SAME_PICTURE)
+            yield Violation(pattern, name, pattern.relation, pattern.object and target, SAME_PICTURE)
 
 
-def _together(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
+def _together(pattern: Pattern, name: str, scene: Scene) -> Iterator[Violation]:
     """One caption must name both: two captions that differ may be two guesses at one animal."""
     for other in sorted(names_of(pattern.object or "") & set(scene.names) - {name}):
         if any({name, other} <= one.real for one in scene.statements):
-            yield Breach(pattern, name, "with", other, SAME_PICTURE * scene.support(other) * _freedom(name, scene))
+            yield Violation(pattern, name, "with", other, SAME_PICTURE * scene.support(other) * _freedom(name, scene))
 
 
-def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Breach]:
+def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Violation]:
     wrong = names_of(pattern.object or "") - {name}
     votes = [vote for one in scene.statements if (vote := _vote(one, name, wrong))]
     strength, _, place = max(votes, default=(0, 0, ""))
     if strength:
         clarity = sum(vote * weight for vote, weight, _ in votes) / (DOUBT + sum(weight for _, weight, _ in votes))
-        yield Breach(pattern, name, "in", place, clarity * _freedom(name, scene))
+        yield Violation(pattern, name, "in", place, clarity * _freedom(name, scene))
 
 
 def _freedom(name: str, scene: Scene) -> float:

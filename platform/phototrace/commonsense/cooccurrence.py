@@ -29,7 +29,7 @@ Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Company:
+class PairCount:
     seen: float
     expected: float
 
@@ -39,7 +39,7 @@ class Company:
         return float(np.log((self.expected + PRIOR) / (TOLERANCE * self.seen + PRIOR)))
 
 
-class Associations:
+class Cooccurrences:
     def __init__(self, pairs: Sequence[tuple[str, str, int]], embed: Embed) -> None:
         self.things = sorted({thing for first, second, _ in pairs for thing in (first, second)})
         self.embed = embed
@@ -52,19 +52,19 @@ class Associations:
         self.totals = self.counts.sum(axis=1)
         self.vectors, self.kinds = embed(self.things).astype(np.float32), _kind_vectors(self.things)
 
-    def company(self, pairs: Sequence[Pair]) -> list[Company]:
+    def count(self, pairs: Sequence[Pair]) -> list[PairCount]:
         if not self.things:
-            return [Company(0, 0)] * len(pairs)
-        return [one for at in range(0, len(pairs), CHUNK) for one in self._company(pairs[at : at + CHUNK])]
+            return [PairCount(0, 0)] * len(pairs)
+        return [one for at in range(0, len(pairs), CHUNK) for one in self._count(pairs[at : at + CHUNK])]
 
-    def _company(self, pairs: Sequence[Pair]) -> list[Company]:
+    def _count(self, pairs: Sequence[Pair]) -> list[PairCount]:
         words, ends = np.unique(np.array(pairs), return_inverse=True)
         first, second = ends.reshape(-1, 2).T
         weights = self._weights(words.tolist())
         seen = ((weights @ self.counts) @ weights.T).toarray()[first, second]
         totals = weights @ self.totals
         expected = totals[first] * totals[second] / self.totals.sum()
-        return [Company(*values) for values in zip(seen.tolist(), expected.tolist(), strict=True)]
+        return [PairCount(*values) for values in zip(seen.tolist(), expected.tolist(), strict=True)]
 
     def neighbours(self, word: str, count: int) -> list[str]:
         """The known things that count most for this word, starting with itself if it is known."""

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from transformers import AutoModelForSeq2SeqLM, AutoModelForSequenceClassification, AutoTokenizer
 
-from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
+from phototrace.commonsense.plausibility import ENTAILMENT_MODEL, LANGUAGE_MODEL
 from phototrace.models.hub import loading, model_folder, prepare_device
 from phototrace.models.int8 import quicken
 
@@ -21,7 +21,7 @@ BATCH = 32
 _busy = threading.Lock()
 
 
-def read_captions(captions: Sequence[str]) -> NDArray[np.float16]:
+def log_odds(captions: Sequence[str]) -> NDArray[np.float16]:
     """[captions, 2]: the log odds that each is untrue, and that it says something strange."""
     order = np.argsort([len(caption) for caption in captions])
     odds = np.zeros((len(captions), 2), np.float16)
