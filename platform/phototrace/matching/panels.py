@@ -1,0 +1,142 @@
+"""The photographs inside a post, screenshot, meme or collage.
+
+A panel is an upright rectangle with straight, sharp sides and photographic texture inside. An image is cut into
+panels only if they hold nearly all of its texture, so a window or a screen within a photo is not one.
+"""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+
+from phototrace.images import Box, Pixels
+from phototrace.matching.panels_sides import SHORTEST_SIDE, find_rectangles
+
+WORKING_PIXELS = 400_000
+SMALLEST_SHARE = 0.025
+LONGEST_TILE = 3.4
+LEAST_TEXTURE, MOST_STRAY_TEXTURE, LEAST_INK = 0.03, 0.1, 0.004
+"""Shares of an area."""
+HELD = 0.75
+MERE_BORDER = 0.45
+"""A plain border or letterbox round more than this share of an image is an ordinary edit, and is left on."""
+BLEED = 5
+INWARD = np.array([1, 1, -1, -1])
+
+
+def find_panels(pixels: Pixels) -> list[Box]:
+    """Largest first, in these pixels. None for an ordinary picture, or for one with no photograph in it."""
+    image = _reduced(pixels)
+    height, width = image.shape[:2]
+    if min(width, height) < 2 * SHORTEST_SIDE:
+        return []
+    whole, (boxes, fading) = np.array([0, 0, width, height]), find_rectangles(image)
+    sizeable = (_area(boxes) > SMALLEST_SHARE * _area(whole)) & (_area(boxes) < _area(whole))
+    if not sizeable.any():
+        return []
+    layout = _Layout(boxes[sizeable], fading[sizeable], *_texture_and_ink(image))
+    panels = layout.panels(whole)
+    if len(panels) == 1 and _area(panels[0]) > MERE_BORDER * _area(whole) and not layout.has_writing(whole, panels):
+        return []
+    inset = (panels != whole) * INWARD  # The pixels along a side are a blend of photo and frame.
+    scale = np.tile([pixels.shape[1] / width, pixels.shape[0] / height], 2)
+    return sorted((Box.from_corners(*box) for box in (panels + inset) * scale), key=lambda box: -box.area)
+
+
+def is_graphic(pixels: Pixels) -> bool:
+    """Text or drawing on flat colour, such as a form or a title card."""
+    texture, ink = _texture_and_ink(_reduced(pixels))
+    return bool(texture.mean() < SMALLEST_SHARE and ink.mean() > LEAST_INK)
+
+
+class _Layout:
+    """Boxes are rows of left, top, right and bottom."""
+
+    def __init__(self, boxes: np.ndarray, fading: np.ndarray, texture: np.ndarray, ink: np.ndarray) -> None:
+        self.texture, self.ink, self.sums = texture, ink, cv2.integral(texture)
+        textured = self._texture_in(boxes) > LEAST_TEXTURE * _area(boxes)
+        self.boxes, self.fading = boxes[textured], fading[textured]
+        self.panels_of = cache(lambda *outer: self.panels(np.array(outer)))
+
+    def panels(self, outer: np.ndarray) -> np.ndarray:
+        inside = ((self.boxes - outer) * INWARD >= 0).all(1) & (self.boxes != outer).any(1)
+        for most_fading in range(3):
+            boxes = self.boxes[inside & (self.fading <= most_fading)]
+            fullest = MOST_STRAY_TEXTURE / 2 * _area(boxes) - self._texture_in(boxes)
+            for order in (fullest,) if most_fading else (_area(boxes), fullest):
+                parts = _without_overlaps(boxes[np.argsort(order, kind="stable")])
+                if len(parts) and self._hold_the_texture(parts, outer) and (not most_fading or self.has_writing(outer, parts)):
+                    found = np.vstack([self.panels_of(*part) for part in parts])
+                    sides = found[:, 2:] - found[:, :2]
+                    if len(found) == 1 or (sides.max(1) < LONGEST_TILE * sides.min(1)).all():
+                        return found
+        return outer[None]
+
+    def has_writing(self, outer: np.ndarray, parts: np.ndarray) -> bool:
+        """Round the parts and clear of them. Without it, what looks like a frame could be sky."""
+        beside = self._beside(outer, parts)
+        count, marks = cv2.connectedComponents(self.ink)
+        is_clear = np.bincount(marks[~beside], minlength=count) == 0
+        ink = np.count_nonzero(self.ink[is_clear[marks]])
+        return bool(ink > max(LEAST_INK * max(beside.sum(), _area(outer) / 2), self.texture[beside].sum()))
+
+    def _hold_the_texture(self, parts: np.ndarray, outer: np.ndarray) -> bool:
+        stray = self.texture[self._beside(outer, parts)].sum()
+        rest = _area(outer) - _area(parts).sum()
+        return bool(stray <= min(MOST_STRAY_TEXTURE * rest, (1 - HELD) * self._texture_in(outer)))
+
+    def _beside(self, outer: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        mask = np.zeros(self.ink.shape, bool)
+        mask[outer[1] : outer[3], outer[0] : outer[2]] = True
+        for left, top, right, bottom in (parts - BLEED * INWARD).clip(0):
+            mask[top:bottom, left:right] = False
+        return mask
+
+    def _texture_in(self, boxes: np.ndarray) -> np.ndarray:
+        left, top, right, bottom = boxes.T
+        return self.sums[bottom, right] - self.sums[top, right] - self.sums[bottom, left] + self.sums[top, left]
+
+
+def _without_overlaps(best_first: np.ndarray) -> np.ndarray:
+    chosen, left = [], best_first
+    while len(left):
+        chosen.append(best := left[0])
+        left = left[(np.minimum(left[:, 2:], best[2:]) - np.maximum(left[:, :2], best[:2]) <= BLEED).any(1)]
+    return np.array(chosen)
+
+
+def _reduced(pixels: Pixels) -> Pixels:
+    factor = min(1, math.sqrt(WORKING_PIXELS / pixels.shape[0] / pixels.shape[1]))
+    width, height = (max(4, round(side * factor / 4) * 4) for side in pixels.shape[1::-1])
+    return cv2.resize(pixels, (width, height))
+
+
+def _texture_and_ink(image: Pixels) -> tuple[np.ndarray, np.ndarray]:
+    """Masks. Ink is a hard edge on an even ground; texture is any other detail, where there is a patch of it."""
+    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    contrast = _range(grey, 5)
+    ground = np.minimum(*(_range(spread(grey, _square(13)), 7) for spread in (cv2.dilate, cv2.erode)))
+    hard = contrast > 32
+    ink = hard & (ground <= contrast // 7)
+    writing = _share(ink, 25) >= 0.8 * _share(hard, 25) + 0.01
+    near_writing = cv2.dilate((ink & writing).view(np.uint8), _square(11)).view(bool)
+    detail = (cv2.absdiff(grey, cv2.blur(grey, (7, 7))) > 0) & (contrast > 2)
+    texture = _share(detail & ~near_writing, 21) > 0.4
+    return texture.view(np.uint8), (ink & writing & ~texture).view(np.uint8)
+
+
+def _share(mask: np.ndarray, side: int) -> np.ndarray:
+    return cv2.boxFilter(mask.view(np.uint8), cv2.CV_32F, (side, side))
+
+
+def _range(grey: np.ndarray, side: int) -> np.ndarray:
+    return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _square(side))
+
+
+def _square(side: int) -> np.ndarray:
+    return np.ones((side, side), np.uint8)
+
+
+def _area(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).prod(-1)
