@@ -5,6 +5,7 @@ panels only if they hold nearly all of its texture, so a window or a screen with
 """
 
 import math
+from collections.abc import Iterator
 from functools import cache
 
 import cv2
@@ -18,15 +19,16 @@ SMALLEST_SHARE = 0.025
 LONGEST_TILE = 3.4
 LEAST_TEXTURE, MOST_STRAY_TEXTURE, LEAST_INK = 0.03, 0.1, 0.004
 """Shares of an area."""
-HELD = 0.75
+WIDEST_GUTTER = 0.06
 MERE_BORDER = 0.45
 """A plain border or letterbox round more than this share of an image is an ordinary edit, and is left on."""
+TRIM = 0.93
 BLEED = 5
 INWARD = np.array([1, 1, -1, -1])
 
 
 def find_panels(pixels: Pixels) -> list[Box]:
-    """Largest first, in these pixels. None for an ordinary picture, or for one with no photograph in it."""
+    """Largest first, in these pixels, which may be grey. None for an ordinary picture, or for one with no photograph in it."""
     image = _reduced(pixels)
     height, width = image.shape[:2]
     if min(width, height) < 2 * SHORTEST_SIDE:
@@ -37,7 +39,8 @@ def find_panels(pixels: Pixels) -> list[Box]:
         return []
     layout = _Layout(boxes[sizeable], fading[sizeable], *_texture_and_ink(image))
     panels = layout.panels(whole)
-    if len(panels) == 1 and _area(panels[0]) > MERE_BORDER * _area(whole) and not layout.has_writing(whole, panels):
+    share = _area(panels).sum() / _area(whole)
+    if len(panels) == 1 and share > MERE_BORDER and (share > TRIM or not layout.has_writing(whole, panels)):
         return []
     inset = (panels != whole) * INWARD  # The pixels along a side are a blend of photo and frame.
     scale = np.tile([pixels.shape[1] / width, pixels.shape[0] / height], 2)
@@ -60,18 +63,27 @@ class _Layout:
         self.panels_of = cache(lambda *outer: self.panels(np.array(outer)))
 
     def panels(self, outer: np.ndarray) -> np.ndarray:
+        for parts in self._divisions(outer):
+            if not len(parts) or not self._hold_the_texture(parts, outer):
+                continue
+            found = np.vstack([self.panels_of(*part) for part in parts])
+            sides = found[:, 2:] - found[:, :2]
+            shapely = found[sides.max(1) < LONGEST_TILE * sides.min(1)] if len(found) > 1 else found
+            if len(shapely) and self._hold_the_texture(shapely, outer):
+                return shapely
+        return outer[None]
+
+    def _divisions(self, outer: np.ndarray) -> Iterator[np.ndarray]:
+        """Sets of rectangles within `outer` that do not overlap: two that fill it, then photos in a frame."""
         inside = ((self.boxes - outer) * INWARD >= 0).all(1) & (self.boxes != outer).any(1)
+        yield from _halvings(self.boxes[inside & (self.fading == 0)], outer)[:3]
         for most_fading in range(3):
             boxes = self.boxes[inside & (self.fading <= most_fading)]
-            fullest = MOST_STRAY_TEXTURE / 2 * _area(boxes) - self._texture_in(boxes)
-            for order in (fullest,) if most_fading else (_area(boxes), fullest):
-                parts = _without_overlaps(boxes[np.argsort(order, kind="stable")])
-                if len(parts) and self._hold_the_texture(parts, outer) and (not most_fading or self.has_writing(outer, parts)):
-                    found = np.vstack([self.panels_of(*part) for part in parts])
-                    sides = found[:, 2:] - found[:, :2]
-                    if len(found) == 1 or (sides.max(1) < LONGEST_TILE * sides.min(1)).all():
-                        return found
-        return outer[None]
+            parts = _without_overlaps(boxes, MOST_STRAY_TEXTURE / 2 * _area(boxes) - self._texture_in(boxes))
+            held = self._texture_in(parts)
+            parts = parts[(held > 0.15 * held.max(initial=0)) | (held > 0.3 * _area(parts))]
+            if not most_fading or self.has_writing(outer, parts):
+                yield parts
 
     def has_writing(self, outer: np.ndarray, parts: np.ndarray) -> bool:
         """Round the parts and clear of them. Without it, what looks like a frame could be sky."""
@@ -83,8 +95,9 @@ class _Layout:
 
     def _hold_the_texture(self, parts: np.ndarray, outer: np.ndarray) -> bool:
         stray = self.texture[self._beside(outer, parts)].sum()
-        rest = _area(outer) - _area(parts).sum()
-        return bool(stray <= min(MOST_STRAY_TEXTURE * rest, (1 - HELD) * self._texture_in(outer)))
+        rest, texture = max(0, _area(outer) - _area(parts).sum()), self._texture_in(outer)
+        is_slight = stray <= MOST_STRAY_TEXTURE / 4 * rest and stray < texture / 2  # An avatar beside a plain photo.
+        return bool(is_slight or stray <= MOST_STRAY_TEXTURE * min(rest, texture))
 
     def _beside(self, outer: np.ndarray, parts: np.ndarray) -> np.ndarray:
         mask = np.zeros(self.ink.shape, bool)
@@ -98,18 +111,30 @@ class _Layout:
         return self.sums[bottom, right] - self.sums[top, right] - self.sums[bottom, left] + self.sums[top, left]
 
 
-def _without_overlaps(best_first: np.ndarray) -> np.ndarray:
-    chosen, left = [], best_first
+def _halvings(boxes: np.ndarray, outer: np.ndarray) -> list[np.ndarray]:
+    """Pairs that fill `outer` but for a gutter, the most even first."""
+    pairs = []
+    for axis in (0, 1):
+        first, second = (boxes[np.delete(boxes == outer, side, 1).all(1)] for side in (axis + 2, axis))
+        gutters = second[None, :, axis] - first[:, None, axis + 2]
+        fits = (gutters >= 0) & (gutters < WIDEST_GUTTER * (outer[axis + 2] - outer[axis]))
+        pairs += [np.array([first[a], second[b]]) for a, b in np.argwhere(fits)]
+    return sorted(pairs, key=lambda pair: -_area(pair).min())
+
+
+def _without_overlaps(boxes: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    chosen, left = [], boxes[np.argsort(costs, kind="stable")]
     while len(left):
         chosen.append(best := left[0])
         left = left[(np.minimum(left[:, 2:], best[2:]) - np.maximum(left[:, :2], best[:2]) <= BLEED).any(1)]
-    return np.array(chosen)
+    return np.array(chosen, int).reshape(-1, 4)
 
 
 def _reduced(pixels: Pixels) -> Pixels:
     factor = min(1, math.sqrt(WORKING_PIXELS / pixels.shape[0] / pixels.shape[1]))
     width, height = (max(4, round(side * factor / 4) * 4) for side in pixels.shape[1::-1])
-    return cv2.resize(pixels, (width, height))
+    image = cv2.resize(pixels, (width, height))
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
 def _texture_and_ink(image: Pixels) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +146,7 @@ def _texture_and_ink(image: Pixels) -> tuple[np.ndarray, np.ndarray]:
     ink = hard & (ground <= contrast // 7)
     writing = _share(ink, 25) >= 0.8 * _share(hard, 25) + 0.01
     near_writing = cv2.dilate((ink & writing).view(np.uint8), _square(11)).view(bool)
-    detail = (cv2.absdiff(grey, cv2.blur(grey, (7, 7))) > 0) & (contrast > 2)
+    detail = (cv2.absdiff(grey, cv2.blur(grey, (7, 7))) > 0) & (contrast > 3)
     texture = _share(detail & ~near_writing, 21) > 0.4
     return texture.view(np.uint8), (ink & writing & ~texture).view(np.uint8)
 

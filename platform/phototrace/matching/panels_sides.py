@@ -7,7 +7,7 @@ RUN = 4
 """Pixels averaged along a line, which quietens the noise that compression leaves beside an edge."""
 MOST_LINES = 22
 SHORTEST_SIDE = 40
-FAINTEST_STEP, EVEN, VARIED = 4, 7, 9
+FAINTEST_STEP, EVEN, VARIED = 4, 2, 9
 """In levels of 255."""
 SEAM, FRAMED, EVEN_SHARE = (0.9, 0.8, 0.69), 0.6, 0.92
 """Shares of a side's length."""
@@ -39,8 +39,8 @@ class _Lines:
         stepped = (here >= FAINTEST_STEP) & (here - here // 3 > beyond) & (here >= steepest - steepest // 6)
         runs = np.count_nonzero(cv2.boxFilter(stepped.view(np.uint8), -1, (15, 1), normalize=False) >= 12, axis=1)
         self.places = _longest(runs * (runs > 0.04 * image.shape[1]))
-        self.stepped = stepped[self.places]
-        self.before, self.after = (padded[self.places + np.array(rows)[:, None]] for rows in ((1, 2), (5, 6)))
+        self.stepped, self.ringing = stepped[self.places], EVEN + here[self.places] // 16
+        self.before, self.after = (padded[self.places + np.array(rows)[:, None]] for rows in ((3, 2, 1), (4, 5, 6)))
 
     def grades(self, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(lines, starts, ends): each stretch of each line as a panel's first side, and as its last."""
@@ -52,13 +52,13 @@ class _Lines:
             sums = np.pad(values.cumsum(1, np.float64), ((0, 0), (1, 0)))
             return (sums[:, last] - sums[:, first]) / np.maximum(last - first, 1)
 
-        stepped, shades = mean(self.stepped), (self.before[1].mean(2), self.after[0].mean(2))
+        stepped, shades = mean(self.stepped), (self.before[1].mean(2), self.after[1].mean(2))
         # Both sides of a seam vary along it. Those of a door or a pole do not.
         varied = sum(mean(shade**2) - mean(shade) ** 2 > VARIED**2 for shade in shades)
         seam = stepped > np.take(SEAM, varied)
         graded = []
         for outside, border in ((self.before, 0), (self.after, -1)):
-            framed = mean(_is_even(outside[0]) | _is_even(outside[1])) > EVEN_SHARE
+            framed = mean(_unevenness(outside) <= self.ringing) > EVEN_SHARE
             grades = np.select([seam | (framed & (stepped > FRAMED)), framed], [SOLID, FADING], NO_SIDE)
             grades[border] = SOLID
             grades[:, ends[None] - ends[:, None] < SHORTEST_SIDE] = NO_SIDE
@@ -66,9 +66,10 @@ class _Lines:
         return graded[0], graded[1]
 
 
-def _is_even(lines: np.ndarray) -> np.ndarray:
-    """Flat colour, or a gradient."""
-    return _gap(lines, cv2.blur(lines, (5, 1))) <= EVEN // 2
+def _unevenness(strips: np.ndarray) -> np.ndarray:
+    """Nothing on flat colour or a gradient. It is that of the evenest row, since a gutter may be thin."""
+    shades = [cv2.cvtColor(rows, cv2.COLOR_RGB2GRAY) for rows in strips]
+    return np.min([cv2.absdiff(shade, cv2.blur(shade, (5, 1))) for shade in shades], 0)
 
 
 def _longest(lengths: np.ndarray) -> np.ndarray:
