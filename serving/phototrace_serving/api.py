@@ -12,7 +12,8 @@ from fastapi_offline import FastAPIOffline
 
 from phototrace import __version__
 from phototrace_serving import limits, routes
-from phototrace_serving.guards import DOCS_FILES, Guard
+from phototrace_serving.admission import BodyMeter, Intake
+from phototrace_serving.guards import DOCS_FILES, ServiceGuard
 from phototrace_serving.job_queue import JobQueue
 from phototrace_serving.monitoring import Metrics, Monitor, log_to_standard_error
 from phototrace_serving.problems import DOCUMENTED, answer_errors
@@ -46,7 +47,9 @@ def create_api(services: Services, token: str | None) -> FastAPI:
             api.include_router(router, responses=DOCUMENTED, dependencies=documented_token)
     api.include_router(health.router, responses={status: DOCUMENTED[status] for status in (401, 403, 503)})
     answer_errors(api)
-    api.add_middleware(Guard, token=token)
+    api.state.intake = Intake()
+    api.add_middleware(BodyMeter, intake=api.state.intake)
+    api.add_middleware(ServiceGuard, token=token)
     api.add_middleware(Monitor, metrics=api.state.metrics)
     return api
 

@@ -29,7 +29,7 @@ def read_token(needed_for: str | None = None) -> str | None:
     return token or None
 
 
-class Guard:
+class ServiceGuard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self.app, self.token = app, token
 

@@ -18,6 +18,7 @@ MEANINGS = {
     401: "The bearer token is missing or wrong.",
     403: "The request came from another web page, or under a foreign host name.",
     404: "Nothing is stored under that name or id.",
+    408: "The body came too slowly.",
     413: "The request is past a limit on bytes, pixels or files.",
     422: "An image or an option cannot be used; the detail names it.",
     503: "The service is busy, or its database or a model is unavailable. See Retry-After.",

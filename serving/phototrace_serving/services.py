@@ -31,22 +31,21 @@ class Services:
         self.config = config.services()
         self.admitted: Counter[str] = Counter()
         self._handles, self._cores = handles, cores
-        self._bytes = self._calls = 0
+        self._calls = 0
+
+    def require_room(self, service: str) -> None:
+        if self.admitted[service] >= self.config[service].max_requests:
+            raise UnavailableError(f"the {service} service is busy")
 
     @contextmanager
-    def admit(self, service: str, size: int) -> Iterator[None]:
-        """Holds a place for one request, from before its body is read."""
-        if self.admitted[service] >= self.config[service].max_requests or (
-            self._bytes + size > limits.MAX_BYTES_IN_FLIGHT
-        ):
-            raise UnavailableError(f"the {service} service is busy")
+    def admit(self, service: str, _size: int = 0) -> Iterator[None]:
+        """Holds a place for one request."""
+        self.require_room(service)
         self.admitted[service] += 1
-        self._bytes += size
         try:
             yield
         finally:
             self.admitted[service] -= 1
-            self._bytes -= size
 
     async def perform(self, service: str, options: Options, files: Sequence[ImageFile]) -> bytes:
         """The answer as JSON. If the replica dies, another is asked."""

@@ -1,7 +1,7 @@
 import pytest
 
-from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
-from phototrace.commonsense.similarity import embed_words
+from phototrace.commonsense.check import hub_models
+from phototrace.commonsense.similarity import embed_words, word_model
 from phototrace.models.hub import model_folder
 from ray_support import family, recording_proxy, survivors
 from serve_support import serving
@@ -16,7 +16,8 @@ QUICK_TO_SCALE = {
 def server(tmp_path_factory):
     """One server, with a home of its own, for every test that leaves it running."""
     embed_words(["dog"])  # The models are downloaded now, since the server is to ask for nothing.
-    model_folder(LANGUAGE_MODEL), model_folder(ENTAILMENT_MODEL)
+    for name in set(hub_models()) - {word_model()}:
+        model_folder(name)
     folder = tmp_path_factory.mktemp("server")
     with pytest.MonkeyPatch.context() as patch, recording_proxy() as (proxy, requests):
         patch.setenv("PHOTOTRACE_HOME", str(folder / "home"))

@@ -35,7 +35,9 @@ async def health() -> Health:
 
 @router.get("/readyz")
 def readiness(request: Request) -> Readiness:
-    """The database answers, and each service that should have a replica has one."""
+    """The database answers, each service that should have a replica has one, and there is room for uploads."""
+    if request.app.state.intake.nearly_full:
+        raise UnavailableError("the service is busy with uploads")
     services: Services = request.app.state.services
     replicas = services.running_replicas()
     if absent := [name for name, count in replicas.items() if not count and services.config[name].min_replicas]:
