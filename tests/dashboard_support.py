@@ -19,7 +19,7 @@ expect.set_options(timeout=PATIENCE // 2)
 
 @contextmanager
 def running_dashboard(log, **variables):
-    """Yields the process and its address."""
+    """Yields the process and its address, with the token."""
     command = [sys.executable, "-m", "phototrace_cli", "dashboard", "--port", "0"]
     with (
         log.open("w") as errors,
@@ -36,13 +36,13 @@ def running_dashboard(log, **variables):
 
 
 class Tab:
-    def __init__(self, page, url):
-        self.page, self.url, self.requests, self.complaints = page, url, [], []
+    def __init__(self, page, address):
+        self.page, self.url, self.requests, self.complaints = page, address.partition("/?")[0], [], []
         page.set_default_timeout(PATIENCE)
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("console", lambda line: "Content Security Policy" in line.text and self.complaints.append(line.text))
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
-        page.goto(url)
+        page.goto(address)
 
     def settle(self):
         self.page.locator("[data-testid=stApp][data-test-script-state=notRunning] h1").wait_for()

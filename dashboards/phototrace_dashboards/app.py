@@ -22,6 +22,7 @@ PAGES = {
 
 
 def draw() -> None:
+    st.query_params.pop("token", None)  # The browser has it as a cookie now, so a copied address gives nothing away.
     # No icons: Streamlit would fetch the open page's from Google, for the browser's tab.
     names = {title: title.split()[0].lower() for title in PAGES}
     pages = [

@@ -1,5 +1,6 @@
 """`phototrace dashboard`: Streamlit in this very process, so that no way of ending it leaves another behind."""
 
+import secrets
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,8 @@ import uvicorn
 
 from phototrace_app.database import database
 from phototrace_app.listening import bound
+from phototrace_dashboards.guard import DashboardGuard
+from phototrace_dashboards.streamlit_internals import set_options
 
 HOST = "127.0.0.1"
 MAX_UPLOAD_MEGABYTES = 1000
@@ -47,20 +50,21 @@ def run_dashboard(port: int, announce: Callable[[str], None]) -> None:
     with suppress(KeyboardInterrupt), bound(HOST, port) as listener:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         database()
-        config = uvicorn.Config(_application(), log_level="error", timeout_graceful_shutdown=STOP_SECONDS)
+        token, port = secrets.token_hex(24), listener.getsockname()[1]
+        config = uvicorn.Config(
+            DashboardGuard(_application(), token, port), log_level="error", timeout_graceful_shutdown=STOP_SECONDS
+        )
         config.ws_per_message_deflate = False  # The pictures are compressed already.
         listener.listen()
-        announce(f"http://{HOST}:{listener.getsockname()[1]}")
+        announce(f"http://{HOST}:{port}/?token={token}")
         uvicorn.Server(config).run([listener])
 
 
 def _application() -> Callable:
     import streamlit as st
-    from streamlit.web.bootstrap import load_config_options
 
-    load_config_options(OPTIONS)
+    set_options(OPTIONS)
 
     from phototrace_dashboards.app import draw
-    from phototrace_dashboards.guard import Guard
 
-    return Guard(st.App(draw))
+    return st.App(draw)

@@ -10,6 +10,7 @@ import pytest
 from dashboard_support import running_dashboard
 from ray_support import family, survivors
 
+STREAM = "/_stcore/stream"
 HANDSHAKE = {
     "Connection": "Upgrade",
     "Upgrade": "websocket",
@@ -18,8 +19,10 @@ HANDSHAKE = {
 }
 
 
-def status(url, headers, method="GET"):
-    with httpx.stream(method, url, headers=headers, trust_env=False, timeout=60) as response:
+def status(address, headers, method="GET", path="/"):
+    with httpx.stream(
+        method, httpx.URL(address).copy_with(path=path), headers=headers, trust_env=False, timeout=60
+    ) as response:
         return response.status_code
 
 
@@ -36,15 +39,25 @@ def status(url, headers, method="GET"):
 )
 def test_other_pages_are_refused(dashboard, headers):
     assert status(dashboard, headers) == 403
-    assert status(f"{dashboard}/_stcore/upload_file/a/b", headers, "PUT") == 403
-    assert status(f"{dashboard}/_stcore/stream", HANDSHAKE | headers) == 403
+    assert status(dashboard, headers, "PUT", "/_stcore/upload_file/a/b") == 403
+    assert status(dashboard, HANDSHAKE | headers, path=STREAM) == 403
 
 
 def test_its_own_page_and_a_followed_link_are_answered(dashboard):
-    assert status(f"{dashboard}/_stcore/stream", HANDSHAKE | {"Origin": dashboard}) == 101
+    assert status(dashboard, HANDSHAKE | {"Origin": dashboard.partition("/?")[0]}, path=STREAM) == 101
     assert status(dashboard, {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}) == 200
     assert "frame-ancestors 'none'" in httpx.get(dashboard, trust_env=False).headers["content-security-policy"]
-    assert httpx.get(f"{dashboard}/_stcore/host-config", trust_env=False).json()["allowedOrigins"] == []
+    settings = httpx.get(httpx.URL(dashboard).copy_with(path="/_stcore/host-config"), trust_env=False)
+    assert settings.json()["allowedOrigins"] == []
+
+
+def test_only_the_printed_address_lets_a_user_in(dashboard, tab):
+    for address in (tab.url, f"{tab.url}/?token=", f"{tab.url}/?token=é", dashboard[:-1]):
+        assert status(address, {}) == status(address, HANDSHAKE, path=STREAM) == 403
+        assert status(address, {}, path="/media/a.jpg") == status(address, {}, "PUT", "/_stcore/upload_file/a/b") == 403
+    tab.page.goto(dashboard)
+    tab.page.wait_for_url(lambda url: "token" not in url)
+    assert tab.page.reload().status == 200
 
 
 def test_a_database_that_is_down_is_one_line_until_it_is_back(tab, db):
@@ -75,7 +88,7 @@ def test_nothing_outlives_the_command(ending, tmp_path_factory, tmp_path):
     """SIGTERM ends the other tests' server."""
     home = tmp_path_factory.getbasetemp() / "dashboard home"
     with running_dashboard(tmp_path / "errors.log", PHOTOTRACE_HOME=str(home)) as (server, url):
-        assert status(f"{url}/_stcore/health", {}) == 200
+        assert status(url.partition("?")[0], {}, path="/_stcore/health") == 200
         processes = family(server.pid)
         assert any(process.name() == "postgres" for process in processes)
         server.send_signal(ending)
