@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from phototrace.errors import InputError
 from phototrace.images import find_images
 from phototrace.models.networks import build_network
+from phototrace_training.edits.chance import Chance
 from phototrace_training.tae.loss import quadruplet_loss, rightly_ordered
 from phototrace_training.tae.photos import prepare_photos, split_photos
-from phototrace_training.tae.quadruplets import Batches, Quadruplets, embed, form_quadruplets, shard, track
+from phototrace_training.tae.quadruplets import HistoryBatches, Quadruplets, embed, form_quadruplets, shard, track
 from phototrace_training.tae.transformations import POOL, draw_transformations
 from support import SAMPLES, sample, write_samples
 
@@ -27,27 +28,26 @@ def prepared(tmp_path_factory):
 
 @given(seeds)
 def test_the_twelve_transformations_are_drawn_without_repeats(seed):
-    assert len(set(POOL)) == 12
-    assert len(set(draw_transformations(5, np.random.default_rng(seed)))) == 5
+    assert len(POOL) == 12
+    assert len(set(draw_transformations(5, Chance(seed)))) == 5
 
 
-@pytest.mark.parametrize("transform", POOL, ids=lambda transform: transform.__name__)
-def test_every_transformation_changes_the_picture(transform):
+@pytest.mark.parametrize("name", POOL)
+def test_every_transformation_changes_the_picture(name):
     pixels = np.asarray(sample())[100:220, 180:300].copy()
     for seed in range(5):
-        edited, _ = transform(pixels, np.random.default_rng(seed))
-        assert edited.shape == pixels.shape
-        assert np.abs(edited.astype(int) - pixels).mean() > 0.5
+        edited, _ = POOL[name](pixels, Chance(seed))
+        assert edited.shape != pixels.shape or np.abs(edited.astype(int) - pixels).mean() > 0.5
 
 
 @given(seeds)
 def test_a_keypoint_is_tracked_through_a_chain_of_edits(seed):
-    random = np.random.default_rng(seed)
+    random = Chance(seed)
     pixels = cv2.circle(np.full((161, 161, 3), 60, np.uint8), (90, 73), 5, (200, 220, 180), -1)
     frame = np.array([[[1, 0, 90], [0, 1, 73]]], np.float32)
     for transform in draw_transformations(5, random):
         pixels, homography = transform(pixels, random)
-        frame = track(frame, homography)
+        frame = track(frame, homography[None])
     grey = pixels.mean(axis=2)
     spot = np.argwhere(grey > (grey.max() + np.median(grey)) / 2).mean(axis=0)
     np.testing.assert_allclose(spot[::-1], frame[0, :, 2], atol=0.75)
@@ -71,7 +71,7 @@ def test_shards_divide_the_photos(workers, photos):
 
 @pytest.mark.parametrize("sampling", ["aligned", "upright"])
 def test_a_batch_follows_from_its_seed_and_step(prepared, sampling):
-    batches, others = (Batches(prepared[0], 16, sampling, [seed]) for seed in (1, 2))
+    batches, others = (HistoryBatches(prepared[0], 16, sampling, [seed]) for seed in (1, 2))
     assert batches[3].patches.shape == (4, 6, 64, 64, 3)
     assert torch.equal(batches[3].patches, batches[3].patches)
     assert not torch.equal(batches[3].patches, batches[4].patches)
@@ -106,7 +106,7 @@ def test_the_loss_is_equation_1(places, loss, ordered):
 
 def test_descending_the_loss_fits_a_batch(prepared):
     torch.manual_seed(0)
-    batch, network, losses = Batches(prepared[0], 32, "aligned", [0])[0], build_network("compact"), []
+    batch, network, losses = HistoryBatches(prepared[0], 32, "aligned", [0])[0], build_network("compact"), []
     optimizer = torch.optim.SGD(network.parameters(), 0.3, 0.9, nesterov=True)
     for _ in range(20):
         quadruplets = form_quadruplets(embed(network, batch, torch.device("cpu")), batch.photos)

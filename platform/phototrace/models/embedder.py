@@ -4,27 +4,18 @@ import ctypes
 import functools
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from phototrace.errors import InputError
 from phototrace.models.folder import CARD, ModelCard, read_card, read_model_file
 from phototrace.models.runtime import open_onnx
+from phototrace.models.tae_format import DIMENSIONS, KIND, ONNX, PATCH_SIDE, SHIPPED, Patches, Vectors
 
-KIND = "tae"
-SHIPPED = Path(__file__).with_name("tae")
-ONNX = "network.onnx"
-PATCH_SIDE = 64
-DIMENSIONS = 256
 CPU_BATCH = 32
 GPU_BATCH = 1024
-
-Patches = NDArray[np.uint8]
-"""Shape (n, 64, 64, 3), RGB."""
-Vectors = NDArray[np.float32]
-"""Shape (n, dimensions), each of length one."""
 
 
 class Embedder:
@@ -69,7 +60,7 @@ def onnx_forward(model: bytes) -> Callable[[Patches], Vectors]:
 
 def _has_gpu() -> bool:
     """Looks for NVIDIA's driver first, since asking torch costs three seconds."""
-    if os.environ.get("CUDA_VISIBLE_DEVICES") == "":
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or not find_spec("torch"):
         return False
     try:
         ctypes.CDLL("libcuda.so.1")

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import avg_pool2d, normalize
 
 from phototrace.errors import InputError
-from phototrace.models.embedder import DIMENSIONS
+from phototrace.models.tae_format import DIMENSIONS
 
 GREY_LEVEL = 1 / 127.5
 

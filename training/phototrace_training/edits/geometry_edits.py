@@ -49,24 +49,34 @@ def mirror(pixels: Pixels, chance: Chance) -> Pixels:
 def rotate(pixels: Pixels, chance: Chance) -> Pixels:
     if chance.happens(0.1):
         return np.ascontiguousarray(np.rot90(pixels, chance.randint(1, 3)))
-    turn = math.radians(chance.signed(1, 25))
-    zoom = 1 + 1.4 * abs(math.sin(turn)) if chance.happens(0.15) else 1
-    cos, sin = zoom * math.cos(turn), zoom * math.sin(turn)
-    return _warp(pixels, chance, _about_centre(pixels, [[cos, -sin], [sin, cos]]), chance.happens(0.3) and zoom == 1)
+    matrix = rotation_matrix(pixels, chance)
+    return _warp(pixels, chance, matrix, chance.happens(0.3) and math.isclose(np.linalg.det(matrix), 1))
 
 
 def shear(pixels: Pixels, chance: Chance) -> Pixels:
-    slope = chance.signed(0.03, 0.3)
-    linear: list[list[float]] = [[1, slope], [0, 1]] if chance.happens(0.7) else [[1, 0], [slope, 1]]
-    return _warp(pixels, chance, _about_centre(pixels, linear), chance.happens(0.6))
+    return _warp(pixels, chance, shear_matrix(pixels, chance), chance.happens(0.6))
 
 
 def perspective(pixels: Pixels, chance: Chance) -> Pixels:
+    return _warp(pixels, chance, perspective_matrix(pixels, chance), chance.happens(0.15))
+
+
+def rotation_matrix(pixels: Pixels, chance: Chance) -> np.ndarray:
+    turn = math.radians(chance.signed(1, 25))
+    zoom = 1 + 1.4 * abs(math.sin(turn)) if chance.happens(0.15) else 1
+    cos, sin = zoom * math.cos(turn), zoom * math.sin(turn)
+    return about_centre(pixels, [[cos, -sin], [sin, cos]])
+
+
+def shear_matrix(pixels: Pixels, chance: Chance) -> np.ndarray:
+    slope = chance.signed(0.03, 0.3)
+    return about_centre(pixels, [[1, slope], [0, 1]] if chance.happens(0.7) else [[1, 0], [slope, 1]])
+
+
+def perspective_matrix(pixels: Pixels, chance: Chance) -> np.ndarray:
     corners = _corners(pixels)
     moves = chance.arrays().uniform(-1, 1, (4, 2)) * corners[2] * chance.spread(0.03, 0.14)
-    return _warp(
-        pixels, chance, cv2.getPerspectiveTransform(corners, np.float32(corners + moves)), chance.happens(0.15)
-    )
+    return cv2.getPerspectiveTransform(corners, np.float32(corners + moves))
 
 
 def _corners(pixels: Pixels) -> np.ndarray:
@@ -74,7 +84,7 @@ def _corners(pixels: Pixels) -> np.ndarray:
     return np.array([(0, 0), (width - 1, 0), (width - 1, height - 1), (0, height - 1)], np.float32)
 
 
-def _about_centre(pixels: Pixels, linear: list[list[float]]) -> np.ndarray:
+def about_centre(pixels: Pixels, linear: list[list[float]]) -> np.ndarray:
     matrix, centre = np.eye(3), _corners(pixels)[2] / 2
     matrix[:2, :2] = linear
     matrix[:2, 2] = centre - matrix[:2, :2] @ centre

@@ -17,7 +17,7 @@ from phototrace.models.weights import save_network
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.loss import quadruplet_loss
 from phototrace_training.tae.photos import PhotoSplit
-from phototrace_training.tae.quadruplets import Batch, Batches, embed, form_quadruplets, shard
+from phototrace_training.tae.quadruplets import HistoryBatch, HistoryBatches, embed, form_quadruplets, shard
 from phototrace_training.tae.validation import Validation
 from phototrace_training.worker import Worker
 
@@ -40,7 +40,7 @@ def train_on_worker(config: TaeConfig, data: TaeData, notes: dict[str, Any], wor
     learner = Learner(config, worker)
     photos = shard(data.photos.training, worker.rank, worker.count)
     size = max(LEAST_BATCH, config.batch // worker.count)
-    batches = Batches(photos, size, config.sampling, (config.seed, worker.rank, worker.count))
+    batches = HistoryBatches(photos, size, config.sampling, (config.seed, worker.rank, worker.count))
     validate = Validation(config, data.photos.validation, data.cases, worker)
     losses = []
     for step, batch in enumerate(worker.batches(batches, range(learner.resumed, config.steps)), learner.resumed + 1):
@@ -74,7 +74,7 @@ class Learner:
         )
         self.parallel = worker.parallel(self.network)
 
-    def learn(self, batch: Batch) -> torch.Tensor:
+    def learn(self, batch: HistoryBatch) -> torch.Tensor:
         config = self.config
         with self.worker.autocast():
             vectors = embed(self.parallel, batch, self.worker.device)

@@ -22,7 +22,9 @@ MAX_SIDE = 1024
 KEYPOINTS = 500
 LARGEST_STEP = 2
 """Keypoints whose patch spans more than 128 pixels are left out: they are few, and slow to edit."""
-MARGIN = 8
+ALIGNED_REACH = 0.72
+"""In patch sides from the keypoint: to a corner of the patch, which turns and grows with the picture."""
+MARGIN = 4
 LEAST_PHOTOS = 4
 
 
@@ -55,10 +57,12 @@ def random_window(photo: Path, sampling: Sampling, random: Generator) -> tuple[P
     with safe_open(photo, "np") as stored:
         frames = stored.get_tensor("frames")
         frame = frames[[random.integers(len(frames))]]
-        reach = PATCH_SIDE * (frame_steps(frame)[0] if sampling == "aligned" else 1) + MARGIN
+        reach = PATCH_SIDE * (ALIGNED_REACH * frame_steps(frame)[0] if sampling == "aligned" else 1) + MARGIN
         pixels = stored.get_slice("pixels")
         size = pixels.get_shape()[1::-1]
-        (left, top), (right, bottom) = np.clip(frame[0, :, 2] + [[-reach], [reach]], 0, size).astype(int).tolist()
+        (left, top), (right, bottom) = (
+            np.clip(frame[0, :, 2] + np.array([[-reach], [reach]]), 0, size).astype(int).tolist()
+        )
         frame[0, :, 2] -= (left, top)
         return pixels[top:bottom, left:right], frame
 

@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from torch.utils.data import Dataset
 
 from phototrace.images import Pixels
-from phototrace.models.embedder import Patches
+from phototrace.models.tae_format import PATCH_SIDE, Patches
 from phototrace.provenance.baselines.frames import Frames, Sampling, frame_patches
+from phototrace_training.edits.chance import Chance
 from phototrace_training.tae.photos import random_window
 from phototrace_training.tae.transformations import Matrix, draw_transformations
 
@@ -29,7 +30,7 @@ SHIFT_DRIFT, TURN_DRIFT, SIZE_DRIFT = 0.3, 0.025, 0.015
 """In patch pixels, radians and log size. After an edit, SIFT finds a keypoint near, not at, where it was tracked to."""
 
 
-class Batch(NamedTuple):
+class HistoryBatch(NamedTuple):
     patches: Tensor
     """uint8 [histories, 6, 64, 64, 3]: each anchor, then its patch after one to five transformations."""
     photos: Tensor
@@ -45,43 +46,53 @@ class Quadruplets(NamedTuple):
     negative: Tensor
 
 
-def edit_history(pixels: Pixels, frame: Frames, sampling: Sampling, random: Generator) -> Patches:
-    patches = [frame_patches(pixels, frame, sampling)]
-    for transform in draw_transformations(VERSIONS - 1, random):
-        pixels, homography = transform(pixels, random)
-        frame = np.asarray(track(frame, homography) @ _drift(random))
-        patches.append(frame_patches(pixels, frame, sampling))
-    return np.concatenate(patches)
+def edit_histories(windows: Sequence[tuple[Pixels, Frames]], sampling: Sampling, chance: Chance) -> Patches:
+    """[histories, 6, 64, 64, 3]. The histories advance together, so that their frames are tracked in one call."""
+    pictures, frames = [pixels for pixels, _ in windows], np.concatenate([frame for _, frame in windows])
+    chains = [draw_transformations(VERSIONS - 1, chance) for _ in windows]
+    patches = np.empty((len(windows), VERSIONS, PATCH_SIDE, PATCH_SIDE, 3), np.uint8)
+    for version in range(VERSIONS):
+        if version:
+            edited = [chain[version - 1](pixels, chance) for chain, pixels in zip(chains, pictures, strict=True)]
+            pictures = [pixels for pixels, _ in edited]
+            frames = track(frames, np.array([matrix for _, matrix in edited])) @ _drift(len(frames), chance.arrays())
+        for at, pixels in enumerate(pictures):
+            patches[at, version] = frame_patches(pixels, frames[at : at + 1], sampling)[0]
+    return patches
 
 
-def track(frame: Frames, homography: Matrix) -> Frames:
-    """Where one frame lands. It stays square, as a detector's would, so shear and perspective show in the patch."""
-    moved = homography @ np.vstack([frame[0], (0, 0, 1)])
-    centre = moved[:2, 2] / moved[2, 2]
-    (a, b), (c, d) = (moved[:2, :2] - np.outer(centre, moved[2, :2])) / moved[2, 2]
+def track(frames: Frames, homographies: Matrix) -> Frames:
+    """Where each frame lands. It stays square, as a detector's would, so shear and perspective show in the patch."""
+    moved = homographies[:, :, :2] @ frames
+    moved[:, :, 2] += homographies[:, :, 2]
+    centres = moved[:, :2, 2] / moved[:, 2:, 2]
+    linear = (moved[:, :2, :2] - centres[:, :, None] * moved[:, 2:, :2]) / moved[:, 2:, 2:]
+    a, b, c, d = linear.reshape(-1, 4).T
     hand = np.sign(a * d - b * c)
     cos, sin = (a + hand * d) / 2, (c - hand * b) / 2
-    return np.array([[[cos, -hand * sin, centre[0]], [sin, hand * cos, centre[1]]]], np.float32)
+    rows = [cos, -hand * sin, centres[:, 0], sin, hand * cos, centres[:, 1]]
+    return np.stack(rows, axis=1, dtype=np.float32).reshape(-1, 2, 3)
 
 
-def _drift(random: Generator) -> Matrix:
-    x, y, turn, size = random.normal(0, (SHIFT_DRIFT, SHIFT_DRIFT, TURN_DRIFT, SIZE_DRIFT))
-    return np.array([[1 + size, -turn, x], [turn, 1 + size, y], [0, 0, 1]])
+def _drift(count: int, random: Generator) -> Frames:
+    x, y, turn, size = random.normal(0, (SHIFT_DRIFT, SHIFT_DRIFT, TURN_DRIFT, SIZE_DRIFT), (count, 4)).T
+    rows = [1 + size, -turn, x, turn, 1 + size, y, 0 * x, 0 * x, 0 * x + 1]
+    return np.stack(rows, axis=1, dtype=np.float32).reshape(-1, 3, 3)
 
 
-class Batches(Dataset[Batch]):
+class HistoryBatches(Dataset[HistoryBatch]):
     """Batch `step` follows from the seed and the step alone, so a resumed run sees what an unbroken one would."""
 
     def __init__(self, photos: Sequence[Path], quadruplets: int, sampling: Sampling, seed: Sequence[int]) -> None:
         self.photos, self.sampling, self.seed = photos, sampling, seed
         self.histories = quadruplets // len(KINDS)
 
-    def __getitem__(self, step: int) -> Batch:
+    def __getitem__(self, step: int) -> HistoryBatch:
         random = np.random.default_rng([*self.seed, step])
         chosen = np.resize(random.permutation(len(self.photos)), self.histories)
-        windows = (random_window(self.photos[photo], self.sampling, random) for photo in chosen.tolist())
-        patches = [edit_history(*window, self.sampling, random) for window in windows]
-        return Batch(torch.from_numpy(np.stack(patches)), torch.from_numpy(chosen))
+        windows = [random_window(self.photos[photo], self.sampling, random) for photo in chosen.tolist()]
+        patches = edit_histories(windows, self.sampling, Chance(random.bytes(8)))
+        return HistoryBatch(torch.from_numpy(patches), torch.from_numpy(chosen))
 
 
 def shard(photos: Sequence[Path], rank: int, workers: int) -> Sequence[Path]:
@@ -89,7 +100,7 @@ def shard(photos: Sequence[Path], rank: int, workers: int) -> Sequence[Path]:
     return photos[rank::workers] if len(photos) >= 2 * workers else photos
 
 
-def embed(network: nn.Module, batch: Batch, device: torch.device) -> Tensor:
+def embed(network: nn.Module, batch: HistoryBatch, device: torch.device) -> Tensor:
     """[histories, 6, dimensions]."""
     patches = batch.patches.to(device, non_blocking=True)
     return network(patches.flatten(0, 1)).unflatten(0, patches.shape[:2])

@@ -16,7 +16,7 @@ from phototrace.provenance.baselines.tae import sample_frames
 from phototrace.provenance.build import PATCH_METHOD_SIDE
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.loss import quadruplet_loss, rightly_ordered
-from phototrace_training.tae.quadruplets import Batches, embed, form_quadruplets
+from phototrace_training.tae.quadruplets import HistoryBatches, embed, form_quadruplets
 from phototrace_training.worker import Worker
 
 BATCH = 128
@@ -29,7 +29,7 @@ class Validation:
         self.config, self.worker = config, worker
         size = min(BATCH, config.validation_quadruplets)
         own = range(worker.rank, config.validation_quadruplets // size, worker.count)
-        self.batches = list(worker.batches(Batches(photos, size, config.sampling, SEED), own))
+        self.batches = list(worker.batches(HistoryBatches(photos, size, config.sampling, SEED), own))
         self.cases = cases[worker.rank :: worker.count]
         self._frames: dict[str, Frames] = {}
 
