@@ -3,12 +3,8 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from phototrace.progress import Progress, silent, tracked
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MAX_THREADS = 8
 

@@ -60,12 +60,9 @@ def _models() -> str:
 
 def _pretrained() -> str:
     """Only looks: a download of over a gigabyte is for the user to start."""
-    from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
-    from phototrace.commonsense.doubts import ENTAILMENT_MODEL, LANGUAGE_MODEL
-    from phototrace.commonsense.similarity import word_model
+    from phototrace.commonsense.check import hub_models
 
-    models = DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model(), LANGUAGE_MODEL, ENTAILMENT_MODEL
-    absent = [name for name in models if not cached_folder(name)]
+    absent = [name for name in hub_models() if not cached_folder(name)]
     return f"`phototrace check` will download {', '.join(absent)} when it needs them" if absent else "downloaded"
 
 

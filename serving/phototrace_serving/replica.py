@@ -3,25 +3,17 @@
 import os
 
 import cv2
-import ray
-from ray._common.network_utils import build_address
-from ray._common.tls_utils import add_port_to_grpc_server
-from ray.serve._private import replica
 
 from phototrace.parallel import thread_count
+from phototrace_app.compute.ray_internals import keep_replica_port_on_own_address
 
 Store = dict[str, str]
 """The environment variables that name the database. As Ray's `env_vars`, a password would show in its dashboard."""
 
 
 def prepare_replica(store: Store) -> None:
-    """Call it in the constructor, which runs before Serve opens the replica's gRPC port.
-
-    Serve opens that port on every interface and has no setting for it. Here it takes the node's own address, as
-    Ray's other ports do: on a private cluster, loopback.
-    """
-    address = build_address(ray.util.get_node_ip_address(), 0)
-    replica.add_port_to_grpc_server = lambda server, _everywhere: add_port_to_grpc_server(server, address)
+    """Call it in the constructor."""
+    keep_replica_port_on_own_address()
     os.environ.update(store)
     cv2.setNumThreads(thread_count())
 

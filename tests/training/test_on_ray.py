@@ -1,6 +1,7 @@
 """Real runs, each of which is disturbed on the way."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -9,14 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+import torch
 
 from case_support import write_case
 from phototrace.errors import InputError
 from phototrace.models.embedder import load_embedder
+from phototrace_app.compute.cluster import capacity, cluster
+from phototrace_app.compute.spread import spread
 from phototrace_app.models import find_model
 from phototrace_app.runs import get_curve, list_runs
 from phototrace_db.runs import ABANDONED
 from phototrace_training.job import Job
+from phototrace_training.resources import Resources
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.train import train_tae
 from ray_support import family, loopback_cluster, open_beyond_loopback, survivors
@@ -134,3 +139,14 @@ def test_a_search_on_one_core_survives_a_lost_node_and_a_killed_command(cli, pho
     finished = [trial for trial in trials if trial["status"] == "finished"]
     assert search["metrics"]["best_precision"] == max(trial["metrics"]["best_precision"] for trial in finished)
     assert load_embedder(find_model(search["model_id"])).card.training["config"]["mu1"] == search["metrics"]["mu1"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine whose GPU, if any, torch cannot use")
+def test_a_gpu_that_only_ray_sees_is_left_alone_and_hidden(monkeypatch):
+    monkeypatch.setenv("RAY_OVERRIDE_RESOURCES", '{"GPU": 1}')
+    with cluster(1):
+        assert (capacity(0, 1), Resources.settle().gpus) == (1, 0)
+        with pytest.raises(InputError, match="torch cannot use"):
+            Resources.settle(gpus=1)
+        [seen] = spread(lambda name: os.environ.get(name), ["CUDA_VISIBLE_DEVICES"])
+    assert seen.value == ""

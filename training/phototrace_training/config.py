@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -14,9 +14,6 @@ from phototrace.tables import read_lines
 
 class Config(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Refuses unknown keys, so that a misspelt one cannot pass for a default."""
-
-
-C = TypeVar("C", bound=Config)
 
 
 def choose_config[C: Config](presets: Mapping[str, C], preset: str, file: Path | None = None, **options: Any) -> C:

@@ -3,18 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig, UserCallback
 from ray.train.torch import TorchConfig, TorchTrainer
-from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
-from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
-from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
 from ray.train.v2.api.exceptions import ControllerError, WorkerGroupError
 
 from phototrace.errors import PhototraceError, UnavailableError, describe
 from phototrace_app.compute.cluster import capacity, require
-from phototrace_app.compute.spread import RETRIES
+from phototrace_app.compute.ray_internals import is_wait_for_workers, lean_trainer, raised_by_worker
+from phototrace_app.compute.spread import RETRIES, hide_gpus_not_given
 from phototrace_training.loopback import LoopbackConfig, on_loopback
 from phototrace_training.resources import Resources
 from phototrace_training.run_folder import RunFolder
@@ -38,7 +35,7 @@ def fit(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Sequence
         except WorkerGroupError as error:
             raise UnavailableError(f"training failed: {_reason(error)}") from error
         except ControllerError as error:
-            if not isinstance(error.controller_failure, WorkerGroupStartupTimeoutError):
+            if not is_wait_for_workers(error.controller_failure):
                 raise UnavailableError(f"training failed: {describe(error.controller_failure)}") from error
         require(1, resources.cpus, resources.gpus)
         resources = replace(resources, workers=min(resources.workers, capacity(resources.cpus, resources.gpus)))
@@ -47,7 +44,7 @@ def fit(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Sequence
 def _trainer(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Sequence[UserCallback]) -> TorchTrainer:
     size = {"CPU": resources.cpus} | ({"GPU": resources.gpus} if resources.gpus else {})
     backend = "nccl" if resources.gpus >= 1 else "gloo"  # NCCL refuses workers that share a GPU.
-    return _Trainer(
+    return lean_trainer(
         lambda: _work(loop, folder, resources.cpus),
         torch_config=LoopbackConfig(backend, folder.path) if on_loopback() else TorchConfig(backend),
         scaling_config=ScalingConfig(
@@ -65,6 +62,7 @@ def _trainer(loop: Loop, folder: RunFolder, resources: Resources, callbacks: Seq
 
 def _work(loop: Loop, folder: RunFolder, cpus: int) -> PhototraceError | None:
     """Returns an error that a restart cannot mend, since Ray would answer a raised one with restarts."""
+    hide_gpus_not_given()
     try:
         loop(Worker(folder, cpus))
     except PhototraceError as error:
@@ -74,14 +72,4 @@ def _work(loop: Loop, folder: RunFolder, cpus: int) -> PhototraceError | None:
 
 def _reason(error: WorkerGroupError) -> str:
     failure = next(iter(error.worker_failures.values()), error)
-    return describe(getattr(failure, "_base_exc", failure))
-
-
-class _Trainer(TorchTrainer):
-    def _register_sigint_handler(self, controller: Any) -> None:
-        """Ray's handler would end the command with status 0, as if it had finished."""
-
-    def _create_default_callbacks(self) -> list[Any]:
-        """Spares two processes a run: Ray Data's, which is unused, and a cleaner whose job `cluster()` does."""
-        spared = DatasetsCallback, PlacementGroupCleanerCallback
-        return [callback for callback in super()._create_default_callbacks() if not isinstance(callback, spared)]
+    return describe(raised_by_worker(failure))

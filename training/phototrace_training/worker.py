@@ -1,6 +1,7 @@
 """What a training loop needs on each Ray Train worker, whatever the network."""
 
 import math
+import sys
 import tempfile
 import time
 import zipfile
@@ -19,6 +20,8 @@ from phototrace.errors import InputError, UnavailableError
 from phototrace_training.run_folder import Point, RunFolder
 
 STATE = "state.pt"
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+"""With Python's default, a fork server, each loader would import torch again and be sent a copy of the data."""
 
 
 class Stateful(Protocol):
@@ -44,7 +47,7 @@ class Worker:
     def __init__(self, folder: RunFolder, cpus: int) -> None:
         context = ray.train.get_context()
         self.rank, self.count = context.get_world_rank(), context.get_world_size()
-        self.device: torch.device = ray.train.torch.get_device()
+        self.device: torch.device = ray.train.torch.get_device() if ray.get_gpu_ids() else torch.device("cpu")
         self.folder, self.cpus = folder, cpus
         self.curve: list[Point] = []
         self._gpu = self.device.type == "cuda"
@@ -76,7 +79,8 @@ class Worker:
     def batches(self, batches: Dataset, steps: range, loaders: int | None = None) -> Iterator[Any]:
         """`batches[step]` for each step, made ahead in `loaders` processes: by default one a core, if there are two."""
         loaders = (self.cpus if self.cpus > 1 else 0) if loaders is None else loaders
-        return iter(DataLoader(batches, batch_size=None, sampler=steps, num_workers=loaders, pin_memory=self._gpu))
+        ahead = {"num_workers": loaders, "multiprocessing_context": START_METHOD} if loaders else {}
+        return iter(DataLoader(batches, batch_size=None, sampler=steps, pin_memory=self._gpu, **ahead))
 
     def autocast(self) -> torch.autocast:
         """Mixed precision on a GPU, and nothing on a CPU."""

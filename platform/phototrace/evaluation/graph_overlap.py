@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 from phototrace.provenance.graph import ProvenanceGraph
 
-T = TypeVar("T")
 Edge = tuple[str, str]
 """The names of a link's source and target."""
 

@@ -1,9 +1,4 @@
-"""One private Ray node on loopback, kept by a process that ends the node when its parent stops or dies.
-
-The node is put together from Ray's parts, because `ray.init` always starts the dashboard process, and that asks
-cloud metadata addresses and posts a usage report even when reports are off. These parts are not Ray's public
-interface, so Ray's minor version is pinned and a test watches the start through a recording proxy.
-"""
+"""One private Ray node on loopback, kept by a process that ends the node when its parent stops or dies."""
 
 import json
 import os
@@ -20,6 +15,7 @@ import psutil
 
 from phototrace.errors import UnavailableError
 from phototrace_app import settings
+from phototrace_app.compute.ray_internals import start_node
 
 LOOPBACK = "127.0.0.1"
 LOOPBACK_INTERFACE = "lo0" if sys.platform == "darwin" else "lo"
@@ -38,6 +34,7 @@ def private_environment() -> dict[str, str]:
         "RAY_enable_gpu_metrics_collection": "0",
         "RAY_worker_niceness": "0",  # At Ray's 15, one busy program of the user's leaves a worker 3% of a core.
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Under `uv run`, Ray would upload the current folder.
+        "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # Otherwise a worker that is given no GPU sees them all.
         "GLOO_SOCKET_IFNAME": LOOPBACK_INTERFACE,
         "NCCL_SOCKET_IFNAME": LOOPBACK_INTERFACE,
     }
@@ -75,15 +72,7 @@ class PrivateNode:
 
 
 def _start(folder: Path, cpus: int | None, head: str | None) -> Any:
-    from ray._private import node, parameter, utils
-
-    class NodeWithoutDashboard(node.Node):
-        def start_api_server(self, **_: object) -> None:
-            pass
-
-    # Told that the dashboard's packages are missing, the node's agent opens no ports and polls nothing.
-    utils.get_dashboard_dependency_error = ImportError
-    parameters = parameter.RayParams(
+    return start_node(
         node_ip_address=LOOPBACK,
         gcs_address=head,
         num_cpus=cpus,
@@ -95,7 +84,6 @@ def _start(folder: Path, cpus: int | None, head: str | None) -> Any:
         min_worker_port=0,
         max_worker_port=0,
     )
-    return NodeWithoutDashboard(parameters, head=head is None, shutdown_at_exit=False, spawn_reaper=True)
 
 
 def _kill_descendants() -> None:

@@ -1,16 +1,14 @@
 """Spreading independent work over the cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from phototrace.errors import describe
 from phototrace.parallel import thread_count
 from phototrace_app.compute.cluster import MAX_IN_FLIGHT, capacity, cluster, require
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 RETRIES = 3
 """How often an item is run again after its worker or node has died."""
@@ -53,9 +51,18 @@ def spread[T, R](
                 ray.cancel(unfinished)
 
 
+def hide_gpus_not_given() -> None:
+    """In a worker. A cluster that others started leaves every GPU in sight of a worker that asked for none."""
+    import ray
+
+    if not ray.get_gpu_ids():
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 def _attempt[T, R](work: Callable[[T], R], item: T) -> tuple[R | None, str | None]:
     import cv2
 
+    hide_gpus_not_given()
     cv2.setNumThreads(thread_count())  # OpenCV alone ignores the share of the cores that Ray gives a worker.
     try:
         return work(item), None

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from phototrace.captioning.captioner import Captioner
 from phototrace.captioning.genome.captions import MAX_WORDS, words_of
-from phototrace.captioning.genome.reading import Counts, LabelledImage, RegionSet
+from phototrace.captioning.genome.reading import AnnotatedImage, Counts, RegionSet
 from phototrace.evaluation.dense_captions import Found, Scores, Tally
 from phototrace.images import ImageFile, load_photo
 from phototrace.outputs import write_output
@@ -75,7 +75,7 @@ def commonest_caption(regions: RegionSet) -> str:
     return max(counts, key=counts.__getitem__, default="")
 
 
-def _captioned(regions: RegionSet, captioner: Captioner) -> Iterator[tuple[LabelledImage, list[Found]]]:
+def _captioned(regions: RegionSet, captioner: Captioner) -> Iterator[tuple[AnnotatedImage, list[Found]]]:
     """An image that the captioner passes over has no detections, and its true boxes count as missed."""
     images = regions.read()
     while some := list(islice(images, AT_A_TIME)):

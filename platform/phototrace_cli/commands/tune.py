@@ -29,7 +29,9 @@ def margins(
     config: ConfigFile = None,
     seed: int | None = None,
     workers: Annotated[int, typer.Option(min=1, help="Data-parallel workers in each trial.")] = 1,
-    cpus: Annotated[int, typer.Option(min=1, help="Cores for each worker.")] = 1,
+    cpus: Annotated[
+        int | None, typer.Option(min=1, help="Cores for each worker. Default: one, or its GPU's share.")
+    ] = None,
     gpus: Gpus = None,
     at_once: Annotated[int | None, typer.Option(min=1, help="Trials at a time. Default: as many as fit.")] = None,
     storage: Storage = None,

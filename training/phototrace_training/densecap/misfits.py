@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from phototrace.captioning.genome.layout import Corners, TrueRegion
-from phototrace.captioning.genome.reading import LabelledImage
+from phototrace.captioning.genome.reading import AnnotatedImage
 from phototrace.commonsense.facts import Thing, things_in
 from phototrace.commonsense.kinds import kinds_of
 from phototrace.commonsense.standardise import Word, tag_words, with_article
@@ -32,7 +32,7 @@ class Sighting:
 
 
 class Catalogue:
-    def __init__(self, images: Iterable[LabelledImage]) -> None:
+    def __init__(self, images: Iterable[AnnotatedImage]) -> None:
         self.things: dict[str, list[Sighting]] = defaultdict(list)
         self.places: dict[str, list[Sighting]] = defaultdict(list)
         self._prepositions: dict[str, Counter[str]] = defaultdict(Counter)
@@ -43,7 +43,7 @@ class Catalogue:
                 self._note(image, region, words, things, Sighting(image.file, region.corners, beside))
 
     def _note(
-        self, image: LabelledImage, region: TrueRegion, words: list[Word], things: list[Thing], sighting: Sighting
+        self, image: AnnotatedImage, region: TrueRegion, words: list[Word], things: list[Thing], sighting: Sighting
     ) -> None:
         left, top, right, bottom = region.corners
         share = (right - left) * (bottom - top) / (image.width * image.height)

@@ -9,7 +9,7 @@ import signal
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -48,6 +48,10 @@ def search_margins(
     config = changed(config, {"validate_every": min(config.validate_every, math.ceil(config.steps * FIRST_RUNG))})
     with cluster():
         resources = Resources.settle(job.workers, job.cpus or 1, job.gpus)
+        if resources.gpus and not job.cpus:  # On one core, a GPU would wait for its batches.
+            resources = replace(
+                resources, cpus=Resources.settle(capacity(1, resources.gpus), None, resources.gpus).cpus
+            )
         at_once = at_once or max(1, capacity(resources.cpus, resources.gpus) // resources.workers)
         require(at_once * resources.workers, resources.cpus, resources.gpus)
         data = gather_data(photos, config, job)
@@ -110,15 +114,18 @@ def _searcher(plan: Plan, earlier: Sequence[Run]) -> OptunaSearch:
 
 
 class _Asha(ASHAScheduler):
+    def __init__(self, metric: str, steps: int) -> None:
+        super().__init__("step", metric, "max", steps, math.ceil(steps * FIRST_RUNG), reduction_factor=2)
+        self.steps = steps
+
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict) -> str:
         """A trial at its last step is left to save its model."""
         decision = super().on_trial_result(tune_controller, trial, result)
-        return self.CONTINUE if result["step"] >= self._max_t else decision
+        return self.CONTINUE if result["step"] >= self.steps else decision
 
 
 def _scheduler(plan: Plan, earlier: Sequence[Run]) -> ASHAScheduler:
-    steps = plan.base.steps
-    scheduler = _Asha("step", plan.metric, "max", steps, math.ceil(steps * FIRST_RUNG), reduction_factor=2)
+    scheduler = _Asha(plan.metric, plan.base.steps)
     for trial in filter(has_ended, earlier):
         rival = SimpleNamespace(trial_id=f"run {trial.id}")
         scheduler.on_trial_add(None, rival)

@@ -24,7 +24,7 @@ MIN_BOX_SIDE = 1
 
 
 @dataclass(frozen=True)
-class LabelledImage:
+class AnnotatedImage:
     file: ImageFile
     sha256: str
     width: int
@@ -82,7 +82,7 @@ class RegionSet:
     def records(self) -> Iterator[ImageRecord]:
         return (record for record in read_records(self.file) if self.only is None or record.id in self.only)
 
-    def read(self, progress: Progress = silent) -> Iterator[LabelledImage]:
+    def read(self, progress: Progress = silent) -> Iterator[AnnotatedImage]:
         self.counts = Counts()
         files, records, unlisted = self._files(), self.records(), set(self.only or ())
         while some := list(islice(records, AT_A_TIME)):
@@ -102,7 +102,7 @@ class RegionSet:
                 files[key].append(file)
         return dict(files)
 
-    def _label(self, record: ImageRecord, photo: Photo | Skipped | None) -> LabelledImage | None:
+    def _label(self, record: ImageRecord, photo: Photo | Skipped | None) -> AnnotatedImage | None:
         counts = self.counts
         if not isinstance(photo, Photo):
             counts.missing_images += photo is None
@@ -114,7 +114,7 @@ class RegionSet:
         counts.images += bool(regions)
         counts.images_without_regions += not regions
         counts.regions += len(regions)
-        return LabelledImage(photo.source, photo.sha256, photo.width, photo.height, regions) if regions else None
+        return AnnotatedImage(photo.source, photo.sha256, photo.width, photo.height, regions) if regions else None
 
     def _usable(self, region: RegionRecord, photo: Photo) -> TrueRegion | None:
         given = region.x, region.y, region.x + region.width, region.y + region.height

@@ -15,7 +15,7 @@ TABLE_NAMES = {
     "index": ("*-provenancegraphbuilding-index.csv", "*-provenance-index.csv", "*-provenancefiltering-index.csv"),
     "world": ("*-provenancegraphbuilding-world.csv", "*-provenance-world.csv", "*-provenancefiltering-world.csv"),
     "reference": ("*-provenance-ref.csv",),
-    "node": ("*-provenance-node.csv",),
+    "node": ("*-provenance-ref-node.csv", "*-provenance-node.csv"),
 }
 
 
