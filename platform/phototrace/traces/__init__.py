@@ -1,0 +1,1 @@
+"""Where one picture looks pasted, filled or cloned."""
