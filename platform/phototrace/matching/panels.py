@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from phototrace.images import Box, Pixels
-from phototrace.matching.panels_sides import SHORTEST_SIDE, find_rectangles
+from phototrace.matching.panels_sides import FADING, SHORTEST_SIDE, find_rectangles
 
 WORKING_PIXELS = 400_000
 SMALLEST_SHARE = 0.025
@@ -33,11 +33,11 @@ def find_panels(pixels: Pixels) -> list[Box]:
     height, width = image.shape[:2]
     if min(width, height) < 2 * SHORTEST_SIDE:
         return []
-    whole, (boxes, fading) = np.array([0, 0, width, height]), find_rectangles(image)
+    whole, (boxes, grades) = np.array([0, 0, width, height]), find_rectangles(image)
     sizeable = (_area(boxes) > SMALLEST_SHARE * _area(whole)) & (_area(boxes) < _area(whole))
     if not sizeable.any():
         return []
-    layout = _Layout(boxes[sizeable], fading[sizeable], *_texture_and_ink(image))
+    layout = _Layout(boxes[sizeable], grades[sizeable], *_texture_and_ink(image))
     panels = layout.panels(whole)
     share = _area(panels).sum() / _area(whole)
     if len(panels) == 1 and share > MERE_BORDER and (share > TRIM or not layout.has_writing(whole, panels)):
@@ -56,15 +56,15 @@ def is_graphic(pixels: Pixels) -> bool:
 class _Layout:
     """Boxes are rows of left, top, right and bottom."""
 
-    def __init__(self, boxes: np.ndarray, fading: np.ndarray, texture: np.ndarray, ink: np.ndarray) -> None:
+    def __init__(self, boxes: np.ndarray, grades: np.ndarray, texture: np.ndarray, ink: np.ndarray) -> None:
         self.texture, self.ink, self.sums = texture, ink, cv2.integral(texture)
         textured = self._texture_in(boxes) > LEAST_TEXTURE * _area(boxes)
-        self.boxes, self.fading = boxes[textured], fading[textured]
+        self.boxes, self.grades = boxes[textured], grades[textured]
         self.panels_of = cache(lambda *outer: self.panels(np.array(outer)))
 
     def panels(self, outer: np.ndarray) -> np.ndarray:
         for parts in self._divisions(outer):
-            if not len(parts) or not self._hold_the_texture(parts, outer):
+            if not self._hold_the_texture(parts, outer):
                 continue
             found = np.vstack([self.panels_of(*part) for part in parts])
             sides = found[:, 2:] - found[:, :2]
@@ -76,13 +76,21 @@ class _Layout:
     def _divisions(self, outer: np.ndarray) -> Iterator[np.ndarray]:
         """Sets of rectangles within `outer` that do not overlap: two that fill it, then photos in a frame."""
         inside = ((self.boxes - outer) * INWARD >= 0).all(1) & (self.boxes != outer).any(1)
-        yield from _halvings(self.boxes[inside & (self.fading == 0)], outer)[:3]
+        grades = dict(zip(map(tuple, self.boxes[inside].tolist()), self.grades[inside].tolist(), strict=True))
+
+        def is_deliberate(parts: np.ndarray) -> bool:
+            """A pole or a door also cuts a photo in two, but seldom evenly or with a sharp edge from end to end."""
+            ratios = _area(parts) / _area(parts).min()
+            is_even = (np.abs(ratios / ratios.round() - 1) < 0.04).all() and ratios.max() < 3.2
+            return bool(is_even) or not any(grades[tuple(part)] for part in parts.tolist())
+
+        yield from [*filter(is_deliberate, _halvings(self.boxes[inside & (self.grades < 2 * FADING)], outer))][:3]
         for most_fading in range(3):
-            boxes = self.boxes[inside & (self.fading <= most_fading)]
+            boxes = self.boxes[inside & (self.grades // FADING <= most_fading)]
             parts = _without_overlaps(boxes, MOST_STRAY_TEXTURE / 2 * _area(boxes) - self._texture_in(boxes))
             held = self._texture_in(parts)
             parts = parts[(held > 0.15 * held.max(initial=0)) | (held > 0.3 * _area(parts))]
-            if not most_fading or self.has_writing(outer, parts):
+            if len(parts) and (self.has_writing(outer, parts) or (not most_fading and is_deliberate(parts))):
                 yield parts
 
     def has_writing(self, outer: np.ndarray, parts: np.ndarray) -> bool:

@@ -11,20 +11,21 @@ FAINTEST_STEP, EVEN, VARIED = 4, 2, 9
 """In levels of 255."""
 SEAM, FRAMED, EVEN_SHARE = (0.9, 0.8, 0.69), 0.6, 0.92
 """Shares of a side's length."""
-SOLID, FADING, NO_SIDE = 0, 1, 9
+SHARP, SOLID, FADING, NO_SIDE = 0, 1, 5, 25
+"""Grades of a side. A fading one has a frame beyond it but no step, as where a white sky meets a white page."""
 
 
 def find_rectangles(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(n, 4) as left, top, right and bottom; and how many sides of each fade into the frame, as a white sky does."""
+    """(n, 4) as left, top, right and bottom; and for each the sum of its sides' grades."""
     height, width = image.shape[:2]
     rows = _Lines(cv2.resize(image, (width // RUN, height), interpolation=cv2.INTER_AREA))
     columns = _Lines(cv2.transpose(cv2.resize(image, (width, height // RUN), interpolation=cv2.INTER_AREA)))
     xs, ys = columns.places, rows.places
     (tops, bottoms), (lefts, rights) = rows.grades(xs), columns.grades(ys)
     # Indexed by top, bottom, left and right.
-    fading = (tops[:, None] + bottoms[None]) + (lefts[:, None] + rights[None]).transpose(2, 3, 0, 1)
-    top, bottom, left, right = np.nonzero(fading <= 2)
-    return np.stack([xs[left], ys[top], xs[right], ys[bottom]], 1), fading[top, bottom, left, right]
+    grades = (tops[:, None] + bottoms[None]) + (lefts[:, None] + rights[None]).transpose(2, 3, 0, 1)
+    top, bottom, left, right = np.nonzero(grades < 3 * FADING)
+    return np.stack([xs[left], ys[top], xs[right], ys[bottom]], 1), grades[top, bottom, left, right]
 
 
 class _Lines:
@@ -59,8 +60,10 @@ class _Lines:
         graded = []
         for outside, border in ((self.before, 0), (self.after, -1)):
             framed = mean(_unevenness(outside) <= self.ringing) > EVEN_SHARE
-            grades = np.select([seam | (framed & (stepped > FRAMED)), framed], [SOLID, FADING], NO_SIDE)
-            grades[border] = SOLID
+            solid = seam | (framed & (stepped > FRAMED))
+            sharp = solid & (stepped > np.where(varied == 2, SEAM[1], SEAM[0]))
+            grades = np.select([sharp, solid, framed], [SHARP, SOLID, FADING], NO_SIDE)
+            grades[border] = SHARP
             grades[:, ends[None] - ends[:, None] < SHORTEST_SIDE] = NO_SIDE
             graded.append(grades.astype(np.uint8))
         return graded[0], graded[1]

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from phototrace.errors import InputError, LimitError
 from phototrace.images import (
-    ImageFile,
     ImageSources,
     Photo,
     Skipped,
-    check_header,
     find_images,
+    is_image,
     load_photo,
     load_photos,
 )
@@ -56,7 +55,7 @@ def build_graph(
         links=tuple(sorted([link.renumbered(distinct) for link in links] + copies, key=lambda link: link.ends)),
         skipped=tuple(skipped),
         evidence=evidence.renumbered(distinct) if evidence else None,
-    )
+    ).with_files(photo.source for photo in photos)
 
 
 def check_method(method: str) -> None:
@@ -67,7 +66,7 @@ def check_method(method: str) -> None:
 def read_case(sources: ImageSources, method: str, progress: Progress = silent) -> tuple[list[Photo], list[Skipped]]:
     """The usable images in order of name, at the size that the method works on."""
     files = sorted(find_images(sources), key=lambda file: file.name)
-    count = sum(map(_has_image_header, files))
+    count = sum(map(is_image, files))
     if count > MAX_IMAGES:
         raise LimitError(
             f"{count} images is past the limit of {MAX_IMAGES} for one graph; "
@@ -80,14 +79,6 @@ def read_case(sources: ImageSources, method: str, progress: Progress = silent) -
         reasons = "".join(f"; {one.file}: {one.reason}" for one in skipped[:5])
         raise InputError(f"a graph needs at least two usable images, and there are {len(photos)}{reasons}")
     return photos, skipped
-
-
-def _has_image_header(file: ImageFile) -> bool:
-    try:
-        check_header(file)
-    except InputError:
-        return False
-    return True
 
 
 def _max_side(method: str, count: int) -> int:

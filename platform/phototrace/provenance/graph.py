@@ -1,15 +1,19 @@
 """The result of every method: images, and the links between them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import networkx as nx
 from pydantic import BaseModel
 
-from phototrace.images import Skipped
+import phototrace
+from phototrace.images import ImageFile, Skipped
 from phototrace.provenance.contradictions import find_contradictions
+from phototrace.provenance.decisions import Decision
 from phototrace.provenance.evidence import Evidence
 from phototrace.provenance.links import Edit, EditKind, Link, Related
 from phototrace.provenance.nodes import Node
+from phototrace.provenance.sightings import Sighting
 
 __all__ = ["Edit", "EditKind", "Family", "Link", "Node", "ProvenanceGraph"]
 
@@ -35,6 +39,30 @@ class ProvenanceGraph(BaseModel, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     evidence: Evidence | None = None
     """What `auto` weighed, kept so that the graph can be solved again under an analyst's decisions."""
+    decisions: tuple[Decision, ...] = ()
+    sightings: tuple[Sighting, ...] = ()
+    _files: tuple[ImageFile, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        """The same result, whether or not its files are at hand."""
+        return isinstance(other, ProvenanceGraph) and self.__dict__ == other.__dict__
+
+    def __hash__(self) -> int:
+        return hash((self.nodes, self.links))
+
+    @property
+    def files(self) -> tuple[ImageFile, ...]:
+        """What `build_graph` read. A graph loaded from storage has none."""
+        return self._files
+
+    def with_files(self, files: Iterable[ImageFile]) -> ProvenanceGraph:
+        graph = self.model_copy()
+        graph._files = tuple(files)
+        return graph
+
+    def _repr_png_(self) -> bytes | None:
+        """The picture that a notebook shows."""
+        return phototrace.draw(self) if self.files else None
 
     @property
     def directed(self) -> bool:

@@ -32,6 +32,8 @@ EditKind = Literal[
     "cloned",
     "changed",
     "frame",
+    "panel",
+    "still",
     "negative",
     "redrawn",
 ]
@@ -87,16 +89,20 @@ class Link(BaseModel, frozen=True):
     """The same area in the source."""
     homography: Matrix | None = None
     """From the source's pixels to the target's."""
+    seconds: tuple[float | None, float | None] = (None, None)
+    """Where the source or the target is a clip, the time of the frame that was compared."""
     confirmed: bool = False
     """Whether an analyst has confirmed the link."""
+    decided: Literal["confirmed", "reversed", "drawn", "forced"] | None = None
+    """How an analyst's decisions set this link; `forced`: only its direction, as a consequence."""
 
     @property
     def uncertain(self) -> bool:
-        return self.direction_confidence is None or self.direction_confidence < SURE
+        return not self.confirmed and (self.direction_confidence or 0) < SURE
 
     @property
     def sure_to_exist(self) -> bool:
-        return self.confidence >= SURE
+        return self.confirmed or self.confidence >= SURE
 
     @property
     def sure(self) -> bool:
@@ -122,5 +128,8 @@ class Link(BaseModel, frozen=True):
             "directionUncertain": self.uncertain,
             "edits": [str(edit) for edit in self.edits],
             "sourceRegion": fields["source_region"],
-            **{name: fields[name] for name in ("reasons", "regions", "region", "homography", "confirmed")},
+            **{
+                name: fields[name]
+                for name in ("reasons", "regions", "region", "homography", "seconds", "confirmed", "decided")
+            },
         }
