@@ -111,9 +111,11 @@ def decode_frame(
     orientation = read_orientation(image)
     if (fitted := fitted_size(size, max_side)) != rgb.size:
         rgb = Image.fromarray(cv2.resize(np.asarray(rgb), fitted, interpolation=cv2.INTER_AREA))
-    if orientation in TO_UPRIGHT:
-        rgb = rgb.transpose(TO_UPRIGHT[orientation])
-    return rgb, (size[1], size[0]) if orientation in QUARTER_TURNS else size, notes
+    return turned_upright(rgb, orientation), (size[1], size[0]) if orientation in QUARTER_TURNS else size, notes
+
+
+def turned_upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(TO_UPRIGHT[orientation]) if orientation in TO_UPRIGHT else image
 
 
 def _stretch_deep_colour(file: ImageFile, rgb: Image.Image, notes: list[str]) -> Image.Image:

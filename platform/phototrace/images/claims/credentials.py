@@ -2,9 +2,11 @@
 
 import io
 import json
+import os
 import re
 from datetime import UTC, datetime
 from functools import lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -52,6 +54,8 @@ class Manifest(BaseModel, frozen=True):
 class Ingredient(Manifest, frozen=True):
     relationship: str
     """`parentOf`, `componentOf` or `inputTo`."""
+    hash: str | None = None
+    """Of its file, in base64, where the signer gave it."""
 
 
 class Credentials(Manifest, frozen=True):
@@ -84,6 +88,10 @@ def read_credentials(file: ImageFile, trust_list: str | None = None) -> Credenti
         if b"jumdc2pa" not in file.read():
             return Credentials()
         return Credentials(state="broken", problems=(f"they cannot be read ({as_text(error)[:200]})",))
+
+
+def read_trust_list(path: str | os.PathLike[str] | None) -> str | None:
+    return None if path is None else Path(path).read_text(errors="replace")
 
 
 @lru_cache(maxsize=4)
@@ -149,6 +157,7 @@ class _Store:
         return Ingredient(
             **own | {name: value for name, value in stated.items() if value},
             relationship=as_text(entry.get("relationship", "componentOf")),
+            hash=_text(entry.get("hash")),
         )
 
     def _thumbnail(self, entry: dict[str, Any]) -> bytes | None:
