@@ -5,7 +5,7 @@ import random
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
-WORDS = "harbour council winter bridge silent market verdict orchard signal tunnel festival glacier union".split()
+WORDS = ("harbour", "council", "winter", "bridge", "silent", "market", "verdict", "orchard", "signal", "tunnel")
 THEMES = {
     "light": ("#ffffff", "#ffffff", "#101418"),
     "grey": ("#f0f2f5", "#f0f2f5", "#1c1e21"),
@@ -67,7 +67,9 @@ def meme(photo, seed=0, below=False):
     height = round(photo.height * 500 / photo.width)
     page = Image.new("RGB", (500, height + 90), "black" if below else "white")
     box = _put(page, photo, 0, 0 if below else 90, 500)
-    write(page, (12, 10 + height * below), f"{words(seed, 4)}\n{words(seed + 1000, 3)}", 28, "white" if below else "black")
+    write(
+        page, (12, 10 + height * below), f"{words(seed, 4)}\n{words(seed + 1000, 3)}", 28, "white" if below else "black"
+    )
     return page, [box]
 
 

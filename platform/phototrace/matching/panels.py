@@ -28,7 +28,7 @@ INWARD = np.array([1, 1, -1, -1])
 
 
 def find_panels(pixels: Pixels) -> list[Box]:
-    """Largest first, in these pixels, which may be grey. None for an ordinary picture, or for one with no photograph in it."""
+    """Largest first, in these pixels, which may be grey. None for an ordinary picture or a page of text."""
     image = _reduced(pixels)
     height, width = image.shape[:2]
     if min(width, height) < 2 * SHORTEST_SIDE:
@@ -37,7 +37,7 @@ def find_panels(pixels: Pixels) -> list[Box]:
     sizeable = (_area(boxes) > SMALLEST_SHARE * _area(whole)) & (_area(boxes) < _area(whole))
     if not sizeable.any():
         return []
-    layout = _Layout(boxes[sizeable], grades[sizeable], *_texture_and_ink(image))
+    layout = _Layout(boxes[sizeable], grades[sizeable], *_texture_and_ink(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)))
     panels = layout.panels(whole)
     share = _area(panels).sum() / _area(whole)
     if len(panels) == 1 and share > MERE_BORDER and (share > TRIM or not layout.has_writing(whole, panels)):
@@ -49,8 +49,15 @@ def find_panels(pixels: Pixels) -> list[Box]:
 
 def is_graphic(pixels: Pixels) -> bool:
     """Text or drawing on flat colour, such as a form or a title card."""
-    texture, ink = _texture_and_ink(_reduced(pixels))
+    step = max(1, max(pixels.shape) // 100)
+    if (cv2.absdiff(pixels[::step, :-2:step], pixels[::step, 2::step]) <= 2).mean() < 0.5:
+        return False
+    texture, ink = _texture_and_ink(cv2.cvtColor(_reduced(pixels), cv2.COLOR_RGB2GRAY))
     return bool(texture.mean() < SMALLEST_SHARE and ink.mean() > LEAST_INK)
+
+
+def find_ink(grey: np.ndarray) -> np.ndarray:
+    return _texture_and_ink(grey)[1].view(bool)
 
 
 class _Layout:
@@ -67,10 +74,9 @@ class _Layout:
             if not self._hold_the_texture(parts, outer):
                 continue
             found = np.vstack([self.panels_of(*part) for part in parts])
-            sides = found[:, 2:] - found[:, :2]
-            shapely = found[sides.max(1) < LONGEST_TILE * sides.min(1)] if len(found) > 1 else found
-            if len(shapely) and self._hold_the_texture(shapely, outer):
-                return shapely
+            photos = found[list(map(self._is_photo, found))] if len(found) > 1 else found
+            if len(photos) and self._hold_the_texture(photos, outer):
+                return photos
         return outer[None]
 
     def _divisions(self, outer: np.ndarray) -> Iterator[np.ndarray]:
@@ -100,6 +106,12 @@ class _Layout:
         is_clear = np.bincount(marks[~beside], minlength=count) == 0
         ink = np.count_nonzero(self.ink[is_clear[marks]])
         return bool(ink > max(LEAST_INK * max(beside.sum(), _area(outer) / 2), self.texture[beside].sum()))
+
+    def _is_photo(self, box: np.ndarray) -> bool:
+        """Rather than a sliver, or a heading with an avatar."""
+        sides, texture = box[2:] - box[:2], self._texture_in(box)
+        ink = self.ink[box[1] : box[3], box[0] : box[2]].sum()
+        return bool(sides.max() < LONGEST_TILE * sides.min() and texture > min(1.5 * ink, 0.25 * _area(box)))
 
     def _hold_the_texture(self, parts: np.ndarray, outer: np.ndarray) -> bool:
         stray = self.texture[self._beside(outer, parts)].sum()
@@ -145,9 +157,8 @@ def _reduced(pixels: Pixels) -> Pixels:
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
-def _texture_and_ink(image: Pixels) -> tuple[np.ndarray, np.ndarray]:
+def _texture_and_ink(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Masks. Ink is a hard edge on an even ground; texture is any other detail, where there is a patch of it."""
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     contrast = _range(grey, 5)
     ground = np.minimum(*(_range(spread(grey, _square(13)), 7) for spread in (cv2.dilate, cv2.erode)))
     hard = contrast > 32

@@ -93,10 +93,10 @@ def _find_links(photos: list[Photo], method: str, options: Options) -> tuple[lis
         return [], None
     if method != "auto":
         return import_module(f"phototrace.provenance.baselines.{method}").find_links(photos, options), None
-    from phototrace.provenance.candidates import score_candidates
     from phototrace.provenance.solve import solve
+    from phototrace.provenance.weigh_files import weigh_files
 
-    evidence = score_candidates(photos, options)
+    evidence = weigh_files(photos, options)
     return solve(evidence), evidence
 
 
