@@ -17,12 +17,13 @@ from phototrace.images import (
 )
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
+from phototrace.provenance.claimed import find_claimed
 from phototrace.provenance.copies import split_copies
 from phototrace.provenance.evidence import Evidence
 from phototrace.provenance.graph import Link, Node, ProvenanceGraph
 from phototrace.provenance.options import Options
 
-METHODS = ("auto", "tae", "sift", "orb", "resnet18", "alexnet")
+METHODS = ("auto", "tae", "sift", "orb", "resnet18", "alexnet", "surf", "delf", "deepmatching")
 EMBEDDING_METHODS = ("auto", "tae")
 MAX_IMAGES = 2000
 PATCH_METHOD_SIDE = 1024
@@ -54,6 +55,7 @@ def build_graph(
         nodes=tuple(Node.of(photo) for photo in photos),
         links=tuple(sorted([link.renumbered(distinct) for link in links] + copies, key=lambda link: link.ends)),
         skipped=tuple(skipped),
+        claimed=find_claimed(photos),
         evidence=evidence.renumbered(distinct) if evidence else None,
     ).with_files(photo.source for photo in photos)
 

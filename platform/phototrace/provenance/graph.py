@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 import phototrace
 from phototrace.images import ImageFile, Skipped
+from phototrace.provenance.claimed import ClaimedLink
 from phototrace.provenance.contradictions import find_contradictions
 from phototrace.provenance.decisions import Decision
 from phototrace.provenance.evidence import Evidence
@@ -39,6 +40,8 @@ class ProvenanceGraph(BaseModel, frozen=True):
     skipped: tuple[Skipped, ...] = ()
     evidence: Evidence | None = None
     """What `auto` weighed, kept so that the graph can be solved again under an analyst's decisions."""
+    claimed: tuple[ClaimedLink, ...] = ()
+    """The parents that the files themselves name. They never change `links`."""
     decisions: tuple[Decision, ...] = ()
     sightings: tuple[Sighting, ...] = ()
     _files: tuple[ImageFile, ...] = ()
@@ -85,14 +88,18 @@ class ProvenanceGraph(BaseModel, frozen=True):
 
     @property
     def related(self) -> list[Related]:
-        """The surest relation between each two families, unless a link already says what joins them."""
+        """The surest relation between each two families, unless the links already say what joins them."""
         family = {at: number for number, one in enumerate(self.families) for at in one.members}
-        told = {frozenset(family[end] for end in link.ends) for link in self.links}
+        lineage = nx.DiGraph([(family[link.source], family[link.target]) for link in self.links])
+        lineage.add_nodes_from(family.values())
         surest: dict[frozenset[int], Related] = {}
         for one in sorted(self.evidence.related if self.evidence else (), key=lambda one: (-one.confidence, one.nodes)):
-            families = frozenset(family[at] for at in one.nodes)
-            if len(families) == 2 and families not in told and one.confidence >= LIKELY:
-                surest.setdefault(families, one)
+            a, b = (family[at] for at in one.nodes)
+            is_told = a == b or lineage.has_edge(a, b) or lineage.has_edge(b, a)
+            if one.relation == "common source":
+                is_told = bool((nx.ancestors(lineage, a) | {a}) & (nx.ancestors(lineage, b) | {b}))
+            if not is_told and one.confidence >= LIKELY:
+                surest.setdefault(frozenset((a, b)), one)
         return sorted(surest.values(), key=lambda one: one.nodes)
 
     @property
@@ -126,6 +133,7 @@ class ProvenanceGraph(BaseModel, frozen=True):
             "nodes": nodes,
             "links": [link.to_dict(self.directed) for link in self.links],
             "related": [one.model_dump(mode="json") for one in self.related],
+            "claimed": [one.model_dump() | {"agreement": one.agreement(self.links)} for one in self.claimed],
             "families": [family.model_dump(mode="json") for family in self.families],
             "skipped": [one.model_dump() for one in self.skipped],
             "leftOut": list(self.left_out),

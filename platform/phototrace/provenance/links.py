@@ -110,6 +110,11 @@ class Link(BaseModel, frozen=True):
         return self.sure_to_exist and not self.uncertain
 
     @property
+    def is_paste(self) -> bool:
+        """As against a donation of a whole picture: a collage's panel or a clip's still."""
+        return self.kind == "donor" and not any(edit.kind in ("panel", "still") for edit in self.edits)
+
+    @property
     def ends(self) -> tuple[int, int]:
         return self.source, self.target
 
