@@ -22,13 +22,13 @@ from phototrace.evaluation.cases import read_cases
 from phototrace.evaluation.search import MAIN_DEPTH, SearchFigures, Trial
 from phototrace.images import load_photo
 from phototrace.retrieval.codes import CODE_BITS, postings
-from phototrace.retrieval.entries import Entry
+from phototrace.retrieval.entries import HashedFile
 from phototrace.retrieval.relatives import find_relatives
 from phototrace.retrieval.sketch import LOAD_SIDE, POINT, QUERY, VECTOR_LENGTH, Sketch
 from phototrace_app.archive.search_model import current_model
 from phototrace_app.database import transaction
 from phototrace_db.collection_index import BREADTH, NEAREST, PostgresIndex
-from phototrace_db.collection_tables import FileRow, ImageRow
+from phototrace_db.collection_tables import ImageRow, IndexedFileRow
 from phototrace_db.collections import find_collection
 
 MADE_UP = 10**9
@@ -43,9 +43,9 @@ class World:
         own = {file.content for case in self.cases for file in case.files}
         with transaction() as session:
             self.collection = find_collection(session, name)
-            query = select(ImageRow.id, ImageRow.points, ImageRow.vector, FileRow.location).join(FileRow)
+            query = select(ImageRow.id, ImageRow.points, ImageRow.vector, IndexedFileRow.location).join(IndexedFileRow)
             self.rows = session.execute(query.where(ImageRow.collection_id == self.collection.id)).all()
-        self.paths = {row.id: Entry.path_at(row.location) for row in self.rows}
+        self.paths = {row.id: HashedFile.path_at(row.location) for row in self.rows}
         self.distractors = sorted({image for image, path in self.paths.items() if path not in own})
 
 

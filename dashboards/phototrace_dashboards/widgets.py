@@ -2,17 +2,16 @@
 
 import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from phototrace.images import ImageFile
 from phototrace.images.files import is_system_file
-from phototrace.tables import to_csv
+from phototrace.tables import spreadsheet_file
 from phototrace_dashboards.text import show
 
-T = TypeVar("T")
 Row = Mapping[str, Any]
 Sections = Mapping[str, Callable[[], None]]
 ROW_HEIGHT, ROWS_SHOWN, ROWS_SENT = 35, 12, 2000
@@ -56,8 +55,7 @@ def _readable(rows: Sequence[Row]) -> pd.DataFrame:
 def csv_button(name: str, rows: Sequence[Row]) -> None:
     def content() -> bytes:
         columns = list(dict.fromkeys(column for row in rows for column in row))
-        text = to_csv(columns, ([row.get(column) for column in columns] for row in rows))
-        return text.encode("utf-8-sig")  # Without the byte-order mark, Excel misreads accents.
+        return spreadsheet_file(columns, ([row.get(column) for column in columns] for row in rows))
 
     download("Download CSV", f"{name}.csv", content, "tertiary")
 
@@ -68,9 +66,18 @@ def download(label: str, file_name: str, content: Callable[[], str | bytes], loo
     st.download_button(label, content, file_name, key=key, on_click="ignore", type=look, icon=":material/download:")
 
 
+def deletion(what: str, question: str) -> bool:
+    """A button that asks first. `what` is a kind and a number, and like the question must be the page's own words."""
+    with st.popover("Delete", icon=":material/delete:", key=f"deleting {what}"):
+        st.write(question)
+        return st.button(f"Delete the {what.split()[0]}", type="primary", key=f"delete {what}")
+
+
 def choose[T](label: str, items: Mapping[Any, T], describe: Callable[[T], str], key: str, index: int = 0) -> T:
     """One of the items, remembered by its key in `items`. The descriptions must differ."""
-    return items[st.selectbox(label, list(items), index, lambda name: describe(items[name]), key=key)]
+    return items[
+        st.selectbox(label, list(items), index, lambda name: describe(items[name]), key=key, persist_state="page")
+    ]
 
 
 def choose_stored(label: str, items: Mapping[int, str], name: str, first: int) -> int:
@@ -92,7 +99,11 @@ def switch[T](label: str, options: Mapping[T, str], key: str, **look: Any) -> T:
     """The first option is the default. The words are Markdown, so they must be the page's own."""
     first = next(iter(options))
     names = {words: option for option, words in options.items()}
-    return names[st.segmented_control(label, list(names), default=options[first], required=True, key=key, **look)]
+    return names[
+        st.segmented_control(
+            label, list(names), default=options[first], required=True, key=key, persist_state="page", **look
+        )
+    ]
 
 
 def tabs(key: str, sections: Sections) -> None:

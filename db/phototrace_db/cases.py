@@ -1,31 +1,24 @@
 """Stored cases. Their image files are kept too, so that a case opens after its folder has gone."""
 
-import hashlib
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
-from sqlalchemy import ForeignKey, LargeBinary, delete, exists, func, select
+from sqlalchemy import ColumnElement, ForeignKey, delete, select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
-from phototrace.errors import InputError, NotFoundError
+from phototrace.errors import NotFoundError
 from phototrace.images import ImageFile
 from phototrace_db.base import Base, CreatedAt
+from phototrace_db.image_store import drop_unused, put_files
 
-PART_BYTES = 32 * 2**20
-"""Postgres takes at most a gigabyte in a value, and half that as the text that the driver sends."""
-FILES_LOCK = 0x66696C6573
 LARGEST_ID = 2**31 - 1
-
-
-class StoredFileRow(Base):
-    __tablename__ = "stored_files"
-
-    sha256: Mapped[str] = mapped_column(primary_key=True)
-    part: Mapped[int] = mapped_column(primary_key=True)
-    content: Mapped[bytes] = mapped_column(LargeBinary)
+UNDECOMPOSED = str.maketrans(
+    {"ł": "l", "ø": "o", "đ": "d", "ħ": "h", "\N{LATIN SMALL LETTER DOTLESS I}": "i", "æ": "ae", "œ": "oe"}
+)
 
 
 class CaseRow(Base):
@@ -33,6 +26,7 @@ class CaseRow(Base):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     created_at: Mapped[CreatedAt]
+    changed_at: Mapped[CreatedAt]
     name: Mapped[str]
     method: Mapped[str]
     version: Mapped[str]
@@ -63,26 +57,27 @@ class CaseSummary(BaseModel, frozen=True):
 
 
 def add_case(session: Session, row: CaseRow, files: Mapping[str, ImageFile]) -> None:
-    """`files` is by SHA-256. A file that another case has is stored once."""
-    session.execute(select(func.pg_advisory_xact_lock_shared(FILES_LOCK)))
     session.add(row)
     session.flush()
     session.refresh(row, ["created_at"])
-    session.execute(insert(CaseFileRow), [{"case_id": row.id, "sha256": sha256} for sha256 in files])
-    known = set(session.scalars(select(StoredFileRow.sha256).where(StoredFileRow.sha256.in_(files))))
-    for sha256 in sorted(files.keys() - known):  # In one order, so that two writers cannot deadlock.
-        _add_file(session, sha256, files[sha256])
+    add_files(session, row.id, files)
 
 
-def _add_file(session: Session, sha256: str, file: ImageFile) -> None:
-    digest = hashlib.sha256()
-    with file.open() as stream:
-        for part, content in enumerate(iter(lambda: stream.read(PART_BYTES), b"")):
-            digest.update(content)
-            values = {"sha256": sha256, "part": part, "content": content}
-            session.execute(insert(StoredFileRow).on_conflict_do_nothing(), values)
-    if digest.hexdigest() != sha256:
-        raise InputError(f"{file.name} changed while it was being analysed; run the command again")
+def add_files(session: Session, case_id: int, files: Mapping[str, ImageFile]) -> None:
+    """`files` is by SHA-256."""
+    put_files(session, files)
+    rows = [{"case_id": case_id, "sha256": sha256} for sha256 in files]
+    session.execute(insert(CaseFileRow).on_conflict_do_nothing(), rows)
+
+
+def keep_only_files(session: Session, case_id: int, hashes: Collection[str]) -> None:
+    _delete_files(session, (CaseFileRow.case_id == case_id) & CaseFileRow.sha256.not_in(hashes))
+
+
+def cases_holding(session: Session, sha256: str) -> Sequence[tuple[int, str]]:
+    """Their numbers and names."""
+    query = select(CaseRow.id, CaseRow.name).join(CaseFileRow).where(CaseFileRow.sha256 == sha256)
+    return [(case_id, name) for case_id, name in session.execute(query.order_by(CaseRow.id))]
 
 
 def get_case(session: Session, case_id: int, for_update: bool = False) -> CaseRow:
@@ -96,23 +91,24 @@ def case_of_job(session: Session, job: int) -> CaseRow | None:
     return session.scalar(select(CaseRow).where(CaseRow.job_id == job).order_by(CaseRow.id.desc()).limit(1))
 
 
-def case_summaries(session: Session, limit: int) -> list[CaseSummary]:
-    columns = (getattr(CaseRow, name) for name in CaseSummary.model_fields)
-    rows = session.execute(select(*columns).order_by(CaseRow.id.desc()).limit(limit))
-    return [CaseSummary(**row) for row in rows.mappings()]
+def case_summaries(session: Session, limit: int, name: str = "") -> list[CaseSummary]:
+    """Newest first. `name` is any part of a name, whatever its case and accents."""
+    query = select(*(getattr(CaseRow, field) for field in CaseSummary.model_fields)).order_by(CaseRow.id.desc())
+    rows, wanted = session.execute(query if name else query.limit(limit)).mappings(), _plain(name)
+    return [CaseSummary(**row) for row in rows if wanted in _plain(row["name"])][:limit]
 
 
-def file_content(session: Session, sha256: str) -> bytes:
-    parts = select(StoredFileRow.content).where(StoredFileRow.sha256 == sha256).order_by(StoredFileRow.part)
-    return b"".join(session.scalars(parts))
+def _plain(name: str) -> str:
+    """Done here, since Postgres's `unaccent` is an extension that a user's server may lack."""
+    letters = unicodedata.normalize("NFKD", name.casefold().translate(UNDECOMPOSED))
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def remove_case(session: Session, case_id: int) -> None:
-    """With the files that no other case holds."""
-    session.execute(select(func.pg_advisory_xact_lock(FILES_LOCK)))
-    hashes = list(
-        session.scalars(select(CaseFileRow.sha256).where(CaseFileRow.case_id == get_case(session, case_id).id))
-    )
-    session.execute(delete(CaseRow).where(CaseRow.id == case_id))
-    in_use = exists().where(CaseFileRow.sha256 == StoredFileRow.sha256)
-    session.execute(delete(StoredFileRow).where(StoredFileRow.sha256.in_(hashes), ~in_use))
+def delete_cases(session: Session, which: ColumnElement[bool]) -> None:
+    chosen = session.scalars(select(CaseRow.id).where(which).with_for_update()).all()
+    _delete_files(session, CaseFileRow.case_id.in_(chosen))
+    session.execute(delete(CaseRow).where(CaseRow.id.in_(chosen)))
+
+
+def _delete_files(session: Session, which: ColumnElement[bool]) -> None:
+    drop_unused(session, session.scalars(delete(CaseFileRow).where(which).returning(CaseFileRow.sha256)).all())

@@ -48,15 +48,16 @@ class ImageRow(Base):
     vector: Mapped[Any | None] = mapped_column(HALFVEC(VECTOR_LENGTH))
 
 
-class FileRow(Base):
+class IndexedFileRow(Base):
     __tablename__ = "collection_files"
+    __table_args__ = (Index("collection_uploads", "upload", postgresql_where=text("upload IS NOT NULL")),)
 
     collection_id: Mapped[int] = mapped_column(ForeignKey(CollectionRow.id, ondelete="CASCADE"), primary_key=True)
     location: Mapped[bytes] = mapped_column(primary_key=True)
     image_id: Mapped[int] = mapped_column(ForeignKey(ImageRow.id, ondelete="CASCADE"), index=True)
     stamp: Mapped[str]
-    content: Mapped[bytes | None]
-    """Only of an upload, which has no other home."""
+    upload: Mapped[str | None]
+    """The SHA-256 of the stored file. Only an upload has one, having no other home."""
 
 
 class PostingRow(Base):

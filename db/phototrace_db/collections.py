@@ -1,6 +1,7 @@
 """Keeping collections: their images, the files that hold them, and the model that described them."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import count
 from typing import Any
@@ -10,11 +11,11 @@ from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Session
 
 from phototrace.errors import LimitError, NotFoundError, UnavailableError
-from phototrace.retrieval.entries import Described, Entry
+from phototrace.retrieval.entries import HashedFile, SketchedImage
 from phototrace.retrieval.projection import SearchModel
 from phototrace.retrieval.results import Collection
-from phototrace_db import collection_index
-from phototrace_db.collection_tables import CollectionRow, FileRow, ImageRow
+from phototrace_db import collection_index, image_store
+from phototrace_db.collection_tables import CollectionRow, ImageRow, IndexedFileRow
 
 CREATION_LOCK = 0x636F6C6C
 
@@ -51,7 +52,12 @@ def adopt_model(session: Session, name: str, model: SearchModel) -> None:
 def drop_collection(session: Session, name: str) -> None:
     row = find_collection(session, name, lock=True)
     collection_index.clear_postings(session, row.id)
-    session.delete(row)
+    uploads = select(IndexedFileRow.upload).where(
+        IndexedFileRow.collection_id == row.id, IndexedFileRow.upload.is_not(None)
+    )
+    hashes = session.scalars(uploads).all()
+    session.execute(delete(CollectionRow).where(CollectionRow.id == row.id))
+    image_store.drop_unused(session, hashes)
 
 
 def stale_images(session: Session, collection: CollectionRow, limit: int | None = None) -> Sequence[int]:
@@ -64,7 +70,7 @@ def is_current(session: Session, collection: CollectionRow, model: SearchModel) 
 
 
 def list_collections(session: Session, model: SearchModel) -> list[Collection]:
-    files = select(func.count()).where(FileRow.collection_id == CollectionRow.id).scalar_subquery()
+    files = select(func.count()).where(IndexedFileRow.collection_id == CollectionRow.id).scalar_subquery()
     return [
         Collection.model_validate(vars(row) | {"files": held, "current": is_current(session, row, model)})
         for row, held in session.execute(select(CollectionRow, files).order_by(CollectionRow.name)).all()
@@ -72,23 +78,25 @@ def list_collections(session: Session, model: SearchModel) -> list[Collection]:
 
 
 def stamps_at(session: Session, collection: CollectionRow, locations: Sequence[bytes]) -> dict[bytes, str]:
-    return _stamps(session, collection, FileRow.location.in_(locations))
+    return _stamps(session, collection, IndexedFileRow.location.in_(locations))
 
 
 def stamps_under(session: Session, collection: CollectionRow, path: bytes) -> dict[bytes, str]:
     """Of the file at this path, or of all below it."""
     folder = path.rstrip(b"/")
-    below = and_(FileRow.location > folder + b"/", FileRow.location < folder + b"0")  # "0" follows "/".
-    return _stamps(session, collection, or_(FileRow.location == path, below))
+    below = and_(IndexedFileRow.location > folder + b"/", IndexedFileRow.location < folder + b"0")  # "0" follows "/".
+    return _stamps(session, collection, or_(IndexedFileRow.location == path, below))
 
 
 def uploads_named(session: Session, collection: CollectionRow, name: str) -> list[bytes]:
-    uploads = _stamps(session, collection, FileRow.content.is_not(None))
-    return [location for location in uploads if Entry.name_at(location) == name]
+    uploads = _stamps(session, collection, IndexedFileRow.upload.is_not(None))
+    return [location for location in uploads if HashedFile.name_at(location) == name]
 
 
 def _stamps(session: Session, collection: CollectionRow, wanted: ColumnElement[bool]) -> dict[bytes, str]:
-    query = select(FileRow.location, FileRow.stamp).where(FileRow.collection_id == collection.id, wanted)
+    query = select(IndexedFileRow.location, IndexedFileRow.stamp).where(
+        IndexedFileRow.collection_id == collection.id, wanted
+    )
     return {row.location: row.stamp for row in session.execute(query)}
 
 
@@ -103,23 +111,28 @@ def images_by_id(session: Session, images: Iterable[int]) -> Sequence[ImageRow]:
 
 def images_with_files(session: Session, images: Iterable[int]) -> Sequence[Any]:
     """(image, sha256, width, height, location) for each file of these images."""
-    query = select(ImageRow.id, ImageRow.sha256, ImageRow.width, ImageRow.height, FileRow.location).join(FileRow)
-    return session.execute(query.where(ImageRow.id.in_(images)).order_by(FileRow.location)).all()
+    query = select(ImageRow.id, ImageRow.sha256, ImageRow.width, ImageRow.height, IndexedFileRow.location).join(
+        IndexedFileRow
+    )
+    return session.execute(query.where(ImageRow.id.in_(images)).order_by(IndexedFileRow.location)).all()
 
 
-def uploaded_content(session: Session, collection: CollectionRow, sha256: str) -> bytes | None:
-    query = select(FileRow.content).join(ImageRow).where(FileRow.content.is_not(None))
-    return session.scalar(query.where(ImageRow.collection_id == collection.id, ImageRow.sha256 == sha256).limit(1))
+def files_of(session: Session, sha256: str) -> dict[str, list[bytes]]:
+    """Where each collection has this content, by the collection's name."""
+    query = select(CollectionRow.name, func.array_agg(IndexedFileRow.location)).select_from(CollectionRow)
+    query = query.join(ImageRow).join(IndexedFileRow, IndexedFileRow.image_id == ImageRow.id)
+    rows = session.execute(query.where(ImageRow.sha256 == sha256).group_by(CollectionRow.name))
+    return {name: sorted(map(bytes, locations)) for name, locations in rows}
 
 
-class Writer:
+class CollectionWriter:
     """Changes to one collection within one transaction. Writers take turns."""
 
     def __init__(self, session: Session, name: str, model: SearchModel) -> None:
         self.session, self.model = session, model
         self.collection = find_collection(session, name, lock=True)
 
-    def add_images(self, described: Sequence[Described]) -> int:
+    def add_images(self, described: Sequence[SketchedImage]) -> int:
         """How many were new."""
         if not described:
             return 0
@@ -132,48 +145,66 @@ class Writer:
         self.collection.images += len(added)
         return len(added)
 
-    def renew_images(self, described: dict[int, Described]) -> None:
+    def renew_images(self, described: dict[int, SketchedImage]) -> None:
         still_there = self.session.scalars(select(ImageRow.id).where(ImageRow.id.in_(described))).all()
         self.session.execute(update(ImageRow), [{"id": image, **vars(described[image])} for image in still_there])
         self._post({image: described[image].points for image in still_there})
 
-    def put_files(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Returns the entries that it could not put, since the collection lacks their content."""
-        ids = image_ids(self.session, self.collection, {entry.sha256 for entry in entries})
-        if known := {entry.location: entry for entry in entries if entry.sha256 in ids}:
-            before = self._delete_files(known)
-            rows = [
-                {"collection_id": self.collection.id, "location": location, "image_id": ids[entry.sha256]}
-                | {"stamp": entry.stamp, "content": entry.upload}
-                for location, entry in known.items()
-            ]
-            self.session.execute(insert(FileRow), rows)
-            self._delete_orphans(before)
-        return [entry for entry in entries if entry.sha256 not in ids]
+    def put_files(self, files: Sequence[HashedFile]) -> tuple[list[HashedFile], list[HashedFile]]:
+        """Returns those that were not listed like this before, and those whose content the collection lacks."""
+        ids = image_ids(self.session, self.collection, {one.sha256 for one in files})
+        known = {one.location: one for one in files if one.sha256 in ids}
+        before = self._delete_files(known)
+        image_store.put_files(self.session, {one.sha256: one.file for one in known.values() if one.is_upload})
+        rows = [
+            {"collection_id": self.collection.id, "location": location, "image_id": ids[one.sha256]}
+            | {"stamp": one.stamp, "upload": one.sha256 if one.is_upload else None}
+            for location, one in known.items()
+        ]
+        if rows:
+            self.session.execute(insert(IndexedFileRow), rows)
+        self._delete_orphans(before)
+        listed = {(row.location, row.image_id) for row in before}
+        fresh = [one for location, one in known.items() if (location, ids[one.sha256]) not in listed]
+        return fresh, [one for one in files if one.sha256 not in ids]
 
-    def vanished_twins(self, entries: Sequence[Entry]) -> list[bytes]:
-        """Where these contents used to be, and are no longer."""
-        ids = image_ids(self.session, self.collection, {entry.sha256 for entry in entries if entry.upload is None})
-        twins = select(FileRow.location).where(FileRow.image_id.in_(ids.values()), FileRow.content.is_(None))
-        return [location for location in self.session.scalars(twins) if not os.path.lexists(location)]
+    def former_places(self, fresh: Sequence[HashedFile]) -> list[bytes]:
+        """For each of these files that may have been moved, one place where its content was and is no longer."""
+        arrived = Counter(one.sha256 for one in fresh if not one.is_upload)
+        ids = image_ids(self.session, self.collection, arrived)
+        places = []
+        for _, sha256, _, _, location in images_with_files(self.session, ids.values()):
+            if arrived[sha256] and HashedFile.path_at(location) and not os.path.lexists(location):
+                arrived[sha256] -= 1
+                places.append(location)
+        return places
 
     def remove_files(self, locations: Iterable[bytes]) -> int:
         """An image goes with its last file."""
-        images = self._delete_files(locations)
-        self._delete_orphans(images)
-        return len(images)
+        files = self._delete_files(locations)
+        self._delete_orphans(files)
+        return len(files)
 
     def _post(self, points: dict[int, bytes]) -> None:
         if self.collection.model != self.model.id:
             raise UnavailableError(f"another command has given {self.collection.name!r} a different search model")
         collection_index.add_postings(self.session, self.collection.id, points, self.model)
 
-    def _delete_files(self, locations: Iterable[bytes]) -> Sequence[int]:
-        rows = delete(FileRow).where(FileRow.collection_id == self.collection.id, FileRow.location.in_(locations))
-        return self.session.scalars(rows.returning(FileRow.image_id)).all()
+    def _delete_files(self, locations: Iterable[bytes]) -> Sequence[Any]:
+        rows = delete(IndexedFileRow).where(
+            IndexedFileRow.collection_id == self.collection.id, IndexedFileRow.location.in_(locations)
+        )
+        return self.session.execute(
+            rows.returning(IndexedFileRow.location, IndexedFileRow.image_id, IndexedFileRow.upload)
+        ).all()
 
-    def _delete_orphans(self, images: Sequence[int]) -> None:
-        orphans = delete(ImageRow).where(ImageRow.id.in_(images), ~exists().where(FileRow.image_id == ImageRow.id))
+    def _delete_orphans(self, files: Sequence[Any]) -> None:
+        """What only these deleted files held."""
+        image_store.drop_unused(self.session, [file.upload for file in files])
+        images = [file.image_id for file in files]
+        orphans = delete(ImageRow).where(
+            ImageRow.id.in_(images), ~exists().where(IndexedFileRow.image_id == ImageRow.id)
+        )
         gone = self.session.execute(orphans.returning(ImageRow.id, ImageRow.points)).all()
         self.collection.images -= len(gone)
         if self.collection.model == self.model.id:  # Another model's postings all go when the collection is rebuilt.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import psycopg2
-from sqlalchemy import Engine, create_engine, event, make_url
+from sqlalchemy import Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.orm import Session
 
@@ -16,6 +16,14 @@ from phototrace_db.schema import migrate
 
 CONNECT_TIMEOUT_SECONDS = 10
 DRIVER = "postgresql+psycopg2"
+HOLDER_SETTINGS = {
+    # Left alone, Postgres would notice a holder's machine vanishing only after two hours.
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "4",
+    "idle_in_transaction_session_timeout": "0",
+    "transaction_timeout": "0",
+}
 
 
 class Database:
@@ -54,6 +62,16 @@ class Database:
         parameters.update(host=str(self.embedded.join()), port=5432)
 
 
+def try_to_hold(session: Session, space: int, key: int) -> bool:
+    """Takes a lock that lasts until the transaction ends, however long that is left idle."""
+    known = text(
+        "SELECT set_config(name, value, true) FROM unnest(:names, :values) AS wanted(name, value) "
+        "WHERE current_setting(name, true) IS NOT NULL"
+    )
+    session.execute(known, {"names": list(HOLDER_SETTINGS), "values": list(HOLDER_SETTINGS.values())})
+    return bool(session.scalar(text("SELECT pg_try_advisory_xact_lock(:space, :key)"), {"space": space, "key": key}))
+
+
 def _engine(url: str) -> Engine:
     try:
         address = make_url(url)
@@ -65,7 +83,7 @@ def _engine(url: str) -> Engine:
         address.set(drivername=DRIVER),
         pool_pre_ping=True,
         hide_parameters=True,
-        connect_args={"connect_timeout": CONNECT_TIMEOUT_SECONDS},
+        connect_args={"connect_timeout": CONNECT_TIMEOUT_SECONDS, "client_encoding": "UTF8"},
     )
 
 

@@ -27,7 +27,7 @@ class DetectionImageRow(Base):
     detection_id: Mapped[int] = mapped_column(ForeignKey(DetectionRow.id, ondelete="CASCADE"), primary_key=True)
     forged: Mapped[bool] = mapped_column(primary_key=True)
     file: Mapped[str] = mapped_column(primary_key=True)
-    sha256: Mapped[str | None]
+    sha256: Mapped[str | None] = mapped_column(index=True)
     error: Mapped[str | None]
     verdicts: Mapped[dict[str, Any]]
     """By the variant's name."""

@@ -8,22 +8,17 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from sqlalchemy import ForeignKey, Index, delete, func, insert, select, text, update
+from sqlalchemy import ColumnElement, ForeignKey, Index, delete, func, insert, select, text, update
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from phototrace.errors import NotFoundError
 from phototrace.images import ImageFile
 from phototrace_db.base import Base, CreatedAt
+from phototrace_db.connect import try_to_hold
+from phototrace_db.image_store import drop_unused, file_content, put_files
 
 Status = Literal["queued", "running", "finished", "failed"]
 LOCK_SPACE = 0x6A6F6273
-HOLDER_SETTINGS = {
-    # Left alone, Postgres would notice a holder's machine vanishing only after two hours.
-    "tcp_keepalives_idle": "10",
-    "tcp_keepalives_interval": "5",
-    "tcp_keepalives_count": "4",
-    "idle_in_transaction_session_timeout": "0",
-}
 
 
 class JobRow(Base):
@@ -53,7 +48,7 @@ class JobFileRow(Base):
     job_id: Mapped[int] = mapped_column(ForeignKey(JobRow.id, ondelete="CASCADE"), primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str]
-    content: Mapped[bytes]
+    sha256: Mapped[str] = mapped_column(index=True)
 
 
 UNFINISHED = JobRow.finished_at.is_(None)
@@ -62,10 +57,10 @@ UNFINISHED = JobRow.finished_at.is_(None)
 def add_job(session: Session, job: JobRow, files: Sequence[ImageFile]) -> JobRow:
     session.add(job)
     session.flush()
-    for position, file in enumerate(files):
-        session.execute(
-            insert(JobFileRow).values(job_id=job.id, position=position, name=file.name, content=file.read())
-        )
+    hashes = [file.sha256() for file in files]
+    put_files(session, dict(zip(hashes, files, strict=True)))
+    for position, (file, sha256) in enumerate(zip(files, hashes, strict=True)):
+        session.execute(insert(JobFileRow).values(job_id=job.id, position=position, name=file.name, sha256=sha256))
     return job
 
 
@@ -95,15 +90,14 @@ def waiting_jobs(session: Session) -> Sequence[JobRow]:
 
 def hold_job(session: Session, job: int) -> JobRow | None:
     """Takes the job until the transaction ends. None if it is taken, finished or deleted."""
-    if not session.scalar(select(func.pg_try_advisory_xact_lock(LOCK_SPACE, job))):
+    if not try_to_hold(session, LOCK_SPACE, job):
         return None
-    session.execute(select(*(func.set_config(name, value, True) for name, value in HOLDER_SETTINGS.items())))
     return session.scalar(select(JobRow).where(JobRow.id == job, UNFINISHED))
 
 
 def job_files(session: Session, job: int) -> list[ImageFile]:
-    query = select(JobFileRow.name, JobFileRow.content).where(JobFileRow.job_id == job).order_by(JobFileRow.position)
-    return [ImageFile(name, content) for name, content in session.execute(query)]
+    query = select(JobFileRow.name, JobFileRow.sha256).where(JobFileRow.job_id == job).order_by(JobFileRow.position)
+    return [ImageFile(name, file_content(session, sha256)) for name, sha256 in session.execute(query).all()]
 
 
 def note_progress(session: Session, job: int, stage: str, done: int, total: int) -> bool:
@@ -123,12 +117,23 @@ def finish_job(session: Session, job: int, result: bytes | None = None, error: s
     outcome = {"status": "finished" if error is None else "failed", "result": result, "error": error}
     change = update(JobRow).where(JobRow.id == job, UNFINISHED)
     session.execute(change.values(**outcome, done=JobRow.total, finished_at=func.clock_timestamp()))
-    session.execute(delete(JobFileRow).where(JobFileRow.job_id == job))
+    _delete_files(session, JobRow.id == job)
 
 
 def delete_job(session: Session, job: int) -> None:
-    session.execute(delete(JobRow).where(JobRow.id == get_job(session, job).id))
+    delete_jobs(session, JobRow.id == get_job(session, job).id)
 
 
 def delete_old_jobs(session: Session, age: timedelta) -> None:
-    session.execute(delete(JobRow).where(JobRow.finished_at < func.now() - age))
+    delete_jobs(session, JobRow.finished_at < func.now() - age)
+
+
+def delete_jobs(session: Session, which: ColumnElement[bool]) -> None:
+    chosen = JobRow.id.in_(session.scalars(select(JobRow.id).where(which).with_for_update()).all())
+    _delete_files(session, chosen)
+    session.execute(delete(JobRow).where(chosen))
+
+
+def _delete_files(session: Session, jobs: ColumnElement[bool]) -> None:
+    files = delete(JobFileRow).where(JobFileRow.job_id.in_(select(JobRow.id).where(jobs)))
+    drop_unused(session, session.scalars(files.returning(JobFileRow.sha256)).all())

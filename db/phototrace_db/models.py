@@ -26,7 +26,7 @@ class ModelRow(Base):
     card: Mapped[dict[str, Any]]
 
 
-class FileRow(Base):
+class ModelFileRow(Base):
     __tablename__ = "model_files"
 
     model_id: Mapped[str] = mapped_column(ForeignKey(ModelRow.id, ondelete="CASCADE"), primary_key=True)
@@ -64,7 +64,7 @@ def store_model(session: Session, card: ModelCard, files: Iterable[tuple[str, by
     for name, content in files:
         for part, start in enumerate(range(0, len(content), PART_BYTES)):
             piece = content[start : start + PART_BYTES]
-            session.execute(insert(FileRow).values(model_id=card.id, name=name, part=part, content=piece))
+            session.execute(insert(ModelFileRow).values(model_id=card.id, name=name, part=part, content=piece))
 
 
 def model_card(session: Session, model: str) -> ModelCard:
@@ -74,7 +74,11 @@ def model_card(session: Session, model: str) -> ModelCard:
 
 
 def model_file(session: Session, model: str, name: str) -> bytes:
-    parts = select(FileRow.content).where(FileRow.model_id == model, FileRow.name == name).order_by(FileRow.part)
+    parts = (
+        select(ModelFileRow.content)
+        .where(ModelFileRow.model_id == model, ModelFileRow.name == name)
+        .order_by(ModelFileRow.part)
+    )
     return b"".join(session.scalars(parts))
 
 

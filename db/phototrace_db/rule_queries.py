@@ -71,6 +71,13 @@ class StoredRules:
         rules = {rule.text: rule for rule in self.rules([(row.text, "abnormal") for row in rows])}
         return [(rules[rule], origin, outline) for rule, origin, outline in rows]
 
+    def vouched(self) -> list[tuple[Rule, str]]:
+        """The Normal Rules that a person added, each with its outline."""
+        source = self.session.scalar(select(SourceRow.id).filter_by(set_id=self.set_id, origin="hand"))
+        rows = self.session.execute(select(RuleRow.text, RuleRow.outline).filter_by(source_id=source, kind="normal"))
+        outlines = {rule: outline for rule, outline in rows}
+        return [(rule, outlines[rule.text]) for rule in self.rules([(rule, "normal") for rule in outlines])]
+
     def vouched_outlines(self) -> list[str]:
         """Of the Normal Rules that a person added."""
         source = self.session.scalar(select(SourceRow.id).filter_by(set_id=self.set_id, origin="hand"))

@@ -1,10 +1,13 @@
 """Bringing a database up to this release's schema."""
 
+import pkgutil
+from importlib import import_module
 from pathlib import Path
 
 from sqlalchemy import Connection, Engine, text
 
 from phototrace.errors import UnavailableError
+from phototrace_db.base import Base
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "phototrace_schema_version"
@@ -22,23 +25,44 @@ def current_revision(connection: Connection) -> str | None:
     return connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
 
 
-def migrate(engine: Engine) -> None:
-    """Upgrade in one transaction. Commands that start together take turns."""
-    with engine.begin() as connection:
-        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
-        revision, known = current_revision(connection), known_revisions()
-        if revision == known[-1]:
-            return
-        if revision is not None and revision not in known:
-            raise UnavailableError(
-                f"the database (schema {revision}) was written by a newer phototrace; upgrade phototrace to open it"
-            )
-        from alembic import command
-        from alembic.config import Config
+def own_tables() -> list[str]:
+    for module in pkgutil.iter_modules([str(MIGRATIONS.parent)]):
+        import_module(f"{__package__}.{module.name}")
+    return [VERSION_TABLE, *Base.metadata.tables]
 
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-        command.upgrade(config, "head")
+
+def migrate(engine: Engine) -> None:
+    """Upgrade in one transaction."""
+    with engine.begin() as connection:
+        if (revision := revision_to_upgrade(connection)) != known_revisions()[-1]:
+            _refuse_newer(revision)
+            upgrade(connection)
+
+
+def revision_to_upgrade(connection: Connection) -> str | None:
+    """It holds until the transaction ends: commands that start together take turns."""
+    if (encoding := connection.scalar(text("SHOW server_encoding"))) != "UTF8":
+        raise UnavailableError(
+            f"the database's encoding is {encoding}, which cannot hold every name; make one with `createdb "
+            "--encoding=UTF8 --template=template0`, and move any results with `phototrace backup` and `restore`"
+        )
+    connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
+    return current_revision(connection)
+
+
+def upgrade(connection: Connection, revision: str | None = None) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    _refuse_newer(revision)
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, revision or "head")
+
+
+def _refuse_newer(revision: str | None) -> None:
+    if revision is not None and revision not in known_revisions():
+        raise UnavailableError(f"schema {revision} was written by a newer phototrace; upgrade phototrace to open it")
 
 
 def describe(connection: Connection) -> str:

@@ -7,16 +7,21 @@ from itertools import chain, islice
 from pathlib import Path
 
 from phototrace.errors import InputError
+from phototrace.images.files import ImageFile
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 30
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
+type TextFile = Path | ImageFile
+"""On disk, or uploaded."""
 
-def read_lines(path: Path) -> Iterator[str]:
+
+def read_lines(path: TextFile) -> Iterator[str]:
     """Stream a UTF-8 file's lines, with their line ends."""
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        stream = path.open("rb") if isinstance(path, Path) else path.open()
+        with io.TextIOWrapper(stream, encoding="utf-8-sig", newline="") as file:
             yield from file
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8 and try again") from error
@@ -25,7 +30,7 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def read_table(
-    path: Path, required: Sequence[str], optional: Sequence[str] = ()
+    path: TextFile, required: Sequence[str], optional: Sequence[str] = ()
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Stream (line number, row) from a CSV file. A row holds the columns asked for that the file has.
 
@@ -57,7 +62,7 @@ def _key(column: str) -> str:
     return "".join(filter(str.isalnum, column)).casefold()
 
 
-def _find_header(path: Path, head: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(path: TextFile, head: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     for number, line in enumerate(head, 1):
         for separator in SEPARATORS:
             header = [_key(cell) for cell in line.split(separator)]
@@ -76,3 +81,7 @@ def to_csv(columns: Sequence[str], rows: Iterable[Sequence[object]], separator: 
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     writer.writerows([spreadsheet_text(cell) for cell in row] for row in chain([columns], rows))
     return text.getvalue()
+
+
+def spreadsheet_file(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    return to_csv(columns, rows).encode("utf-8-sig")  # Without the byte-order mark, Excel misreads accents.

@@ -1,4 +1,4 @@
-"""Building a provenance graph, storing it as a case, and an analyst's later work on it."""
+"""Building a provenance graph, and storing it as a case."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,21 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from sqlalchemy import func
 
 from phototrace import __version__
+from phototrace.errors import InputError
 from phototrace.images import ImageFile, ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_method
-from phototrace.provenance.revise import check_decision, with_decisions
-from phototrace.provenance.evidence import Decision
+from phototrace.provenance.constraints import with_kind
+from phototrace.provenance.decisions import Decision
 from phototrace.provenance.graph import ProvenanceGraph
+from phototrace.provenance.record import record_json
 from phototrace.text import printable
 from phototrace_app.database import database, exists, transaction
 from phototrace_app.models import find_model
 from phototrace_db import cases as queries
 from phototrace_db.cases import CaseRow, CaseSummary
+from phototrace_db.image_store import file_content
 
 MAX_NAME = 200
+SCORER_KIND = "edges"
 
 
 class Case(BaseModel, frozen=True):
@@ -30,14 +35,20 @@ class Case(BaseModel, frozen=True):
     name: str
     created_at: datetime
     graph: ProvenanceGraph
-    decisions: tuple[Decision, ...]
 
     @classmethod
     def of(cls, row: CaseRow) -> Case:
-        return cls(**{name: getattr(row, name) for name in cls.model_fields})
+        graph = ProvenanceGraph.model_validate(row.graph | {"decisions": row.decisions})
+        if evidence := graph.evidence:
+            graph = graph.model_copy(update={"decisions": tuple(with_kind(evidence, one) for one in graph.decisions)})
+        return cls(id=row.id, name=row.name, created_at=row.created_at, graph=graph)
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return self.graph.decisions
 
     def to_dict(self) -> dict[str, Any]:
-        return self.graph.to_dict() | {"case": self.id}
+        return self.graph.to_dict() | record_json(self.graph) | {"case": self.id, "name": self.name}
 
 
 def analyse(
@@ -63,11 +74,25 @@ def analyse(
     with ThreadPoolExecutor(1) as background:
         # Making a new database takes as long as a graph does, and it could name no default model.
         opening = background.submit(database)
-        folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
-        graph = build_graph(files, method, folder, weights=weights, progress=progress)
+        graph = build(files, method, progress, model, weights, has_defaults)
         opening.result()
     before_storing(graph.skipped)
     return store_case(graph, files, name, job)
+
+
+def build(
+    files: Sequence[ImageFile],
+    method: str,
+    progress: Progress = silent,
+    model: str | None = None,
+    weights: Path | None = None,
+    has_defaults: bool = True,
+) -> ProvenanceGraph:
+    """`model`, and `weights` for `auto`, may name stored models."""
+    folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
+    if method == "auto" and (weights or has_defaults):
+        weights = find_model(weights and str(weights), SCORER_KIND)
+    return build_graph(files, method, folder, weights=weights, progress=progress)
 
 
 def _stored_by(job: int, files: Sequence[ImageFile]) -> Case | None:
@@ -85,27 +110,38 @@ def store_case(
 ) -> Case:
     """`files` holds at least the graph's nodes, under the same names."""
     named = {file.name: file for file in files}
-    row = CaseRow(
-        name=printable(name or _default_name(graph, files))[:MAX_NAME],
-        method=graph.method,
-        version=__version__,
-        model=graph.model,
-        images=len(graph.nodes),
-        links=len(graph.links),
-        graph=graph.model_dump(mode="json"),
-        decisions=[],
-        job_id=job,
-    )
+    row = CaseRow(name=checked_case_name((name or "").strip() or _default_name(graph, files)), job_id=job)
+    _fill(row, graph)
     with transaction() as session:
         queries.add_case(session, row, {node.sha256: named[node.file] for node in graph.nodes})
-    return Case(id=row.id, name=row.name, created_at=row.created_at, graph=graph, decisions=())
+    return Case(id=row.id, name=row.name, created_at=row.created_at, graph=graph)
+
+
+def store_graph(row: CaseRow, graph: ProvenanceGraph) -> Case:
+    """In place of the one that this case had."""
+    _fill(row, graph)
+    row.changed_at = func.now()
+    return Case(id=row.id, name=row.name, created_at=row.created_at, graph=graph)
+
+
+def _fill(row: CaseRow, graph: ProvenanceGraph) -> None:
+    document = graph.model_dump(mode="json")
+    row.decisions, row.graph = document.pop("decisions"), document
+    row.method, row.model, row.version = graph.method, graph.model, __version__
+    row.images, row.links = len(graph.nodes), len(graph.links)
+
+
+def checked_case_name(name: str) -> str:
+    if not (name := printable(name).strip()):
+        raise InputError("a case's name cannot be blank")
+    return name[:MAX_NAME]
 
 
 def _default_name(graph: ProvenanceGraph, files: Sequence[ImageFile]) -> str:
     folders = [file.content.parent for file in files if isinstance(file.content, Path)]
     if len(folders) < len(files):
         return f"{graph.nodes[0].file} and {len(graph.nodes) - 1} more"
-    return "/".join(Path(os.path.commonpath(folders)).parts[1:][-2:])
+    return "/".join(Path(os.path.commonpath(folders)).parts[1:][-2:]) or "/"
 
 
 def load_case(case_id: int) -> Case:
@@ -113,46 +149,22 @@ def load_case(case_id: int) -> Case:
         return Case.of(queries.get_case(session, case_id))
 
 
-def list_cases(limit: int = 100) -> list[CaseSummary]:
-    """Newest first."""
+def list_cases(limit: int = 100, name: str = "") -> list[CaseSummary]:
+    """Newest first. `name` is any part of a name, whatever its case and accents."""
     with transaction() as session:
-        return queries.case_summaries(session, limit)
+        return queries.case_summaries(session, limit, name)
 
 
 def case_files(case_id: int) -> list[ImageFile]:
     """The stored copies, in the order of the graph's nodes."""
     nodes = load_case(case_id).graph.nodes
     with transaction() as session:
-        return [ImageFile(node.file, queries.file_content(session, node.sha256)) for node in nodes]
-
-
-def decide(case_id: int, decision: Decision) -> Case:
-    """Keep the decision and solve the graph again under it."""
-    with transaction() as session:
-        row = queries.get_case(session, case_id, for_update=True)
-        case = Case.of(row)
-        check_decision(case.graph, decision)
-        return _revise(row, case, [*case.decisions, decision])
-
-
-def undo_decision(case_id: int) -> Case:
-    """Take back the latest decision, if there is one."""
-    with transaction() as session:
-        row = queries.get_case(session, case_id, for_update=True)
-        case = Case.of(row)
-        return _revise(row, case, case.decisions[:-1]) if case.decisions else case
-
-
-def _revise(row: CaseRow, case: Case, decisions: Sequence[Decision]) -> Case:
-    graph = with_decisions(case.graph, decisions)
-    row.graph, row.links = graph.model_dump(mode="json"), len(graph.links)
-    row.decisions = [one.model_dump() for one in decisions]
-    return case.model_copy(update={"graph": graph, "decisions": tuple(decisions)})
+        return [ImageFile(node.file, file_content(session, node.sha256)) for node in nodes]
 
 
 def delete_case(case_id: int) -> None:
     with transaction() as session:
-        queries.remove_case(session, case_id)
+        queries.delete_cases(session, CaseRow.id == queries.get_case(session, case_id).id)
 
 
 def case_report(case_id: int) -> str:

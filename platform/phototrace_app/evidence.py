@@ -3,11 +3,11 @@
 from phototrace.images import ImageFile, Photo, load_photo
 from phototrace_app.checking.checks import stored_pictures
 from phototrace_app.database import transaction
-from phototrace_db.cases import file_content
+from phototrace_db.image_store import file_content
 
 
 def stored_file(sha256: str) -> bytes:
-    """Empty unless a case holds the file."""
+    """Empty unless the file is stored."""
     with transaction() as session:
         return file_content(session, sha256)
 

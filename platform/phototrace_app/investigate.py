@@ -41,7 +41,7 @@ def investigate(
     if not check:
         return replace(case, not_checked="The common-sense check was not asked for.")
     try:
-        return _check(case, captioner, options or CheckOptions(), most_checked, progress)
+        return _check(case, captioner, options or CheckOptions(), most_checked, progress, job)
     except UnavailableError as error:
         return replace(case, not_checked=f"The common-sense check could not run: {str(error).rstrip('.')}.")
 
@@ -69,7 +69,12 @@ def _short_names(files: list[ImageFile], taken: str) -> list[ImageFile]:
 
 
 def _check(
-    case: Investigation, captioner: Captioner | None, options: CheckOptions, most: int, progress: Progress
+    case: Investigation,
+    captioner: Captioner | None,
+    options: CheckOptions,
+    most: int,
+    progress: Progress,
+    job: int | None,
 ) -> Investigation:
     """Captions cost seconds each, so only the suspect and the images around local changes are checked."""
     from phototrace_app.checking.checks import check_images
@@ -78,7 +83,7 @@ def _check(
     names = [node.file for node in graph.nodes] if graph else list(files)
     suspect = names.index(case.suspect.name)
     wanted = worth_checking(graph, suspect) if graph else [suspect]
-    results = check_images([files[names[node]] for node in wanted[:most]], options, captioner, progress)
+    results = check_images([files[names[node]] for node in wanted[:most]], options, captioner, progress, job)
     checks = {node: one for node, one in zip(wanted[:most], results, strict=True) if isinstance(one, Check)}
     gap = f"The common-sense check covered only {len(checks)} of the {len(wanted)} images that were worth checking."
     return replace(

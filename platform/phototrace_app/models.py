@@ -1,12 +1,13 @@
 """The model registry. Postgres holds each model, and a machine unpacks the ones that it uses under its home."""
 
 import functools
+import hashlib
 import shutil
 from pathlib import Path
 
 from phototrace.errors import UnavailableError
 from phototrace.models.embedder import KIND, SHIPPED
-from phototrace.models.folder import CARD, ModelCard, read_card, read_model_file, write_folder
+from phototrace.models.folder import CARD, WEIGHTS, ModelCard, read_card, read_model_file, write_folder
 from phototrace_app import settings
 from phototrace_app.database import transaction
 from phototrace_db import models as stored
@@ -38,6 +39,15 @@ def register_model(folder: Path) -> ModelCard:
     with transaction() as session:
         stored.store_model(session, card, ((name, read_model_file(folder, card, name)) for name in card.files))
     return card
+
+
+def register_weights(kind: str, network: str, weights: bytes, model: str | None = None) -> str:
+    """For a model that is one file. Returns its id."""
+    sha256 = hashlib.sha256(weights).hexdigest()
+    card = ModelCard(id=model or f"{kind}-{network}-{sha256[:10]}", kind=kind, network=network, files={WEIGHTS: sha256})
+    with transaction() as session:
+        stored.store_model(session, card, [(WEIGHTS, weights)])
+    return card.id
 
 
 def list_models() -> list[Model]:

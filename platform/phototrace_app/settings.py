@@ -1,7 +1,13 @@
 """Settings, all read from the environment."""
 
 import os
+import re
+from datetime import timedelta
 from pathlib import Path
+
+from phototrace.errors import InputError
+
+KEEP_DAYS = "PHOTOTRACE_KEEP_DAYS"
 
 
 def home() -> Path:
@@ -15,3 +21,12 @@ def database_url() -> str | None:
 
 def ray_address() -> str | None:
     return os.environ.get("RAY_ADDRESS") or None
+
+
+def keep_for() -> timedelta | None:
+    """How long the service keeps results. None is for ever."""
+    if not (days := os.environ.get(KEEP_DAYS, "").strip()):
+        return None
+    if not re.fullmatch(r"\d{1,5}(\.\d+)?", days) or not float(days):
+        raise InputError(f"{KEEP_DAYS} must be a number of days above 0, not {days!r}")
+    return timedelta(days=float(days))

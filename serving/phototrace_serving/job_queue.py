@@ -5,11 +5,15 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy.orm import Session
 
 from phototrace.errors import PhototraceError, UnavailableError, describe
 from phototrace.images import ImageFile
+from phototrace_app import settings
 from phototrace_app.database import transaction
-from phototrace_db import jobs
+from phototrace_db import erasure, jobs
 from phototrace_serving import limits
 from phototrace_serving.monitoring import log
 from phototrace_serving.problems import storable
@@ -25,7 +29,7 @@ class JobQueue:
         self._services = services
         self._sent: dict[int, str] = {}
         self._changed = asyncio.Event()
-        self._next_sweep = 0.0
+        self._next_sweep, self._keep_for = 0.0, settings.keep_for()
 
     async def submit(self, task: Task, files: Sequence[ImageFile], request_id: str) -> jobs.JobRow:
         """Returns once the job and its files are committed."""
@@ -52,7 +56,7 @@ class JobQueue:
         try:
             with transaction() as session:
                 if time.monotonic() > self._next_sweep:
-                    jobs.delete_old_jobs(session, limits.JOBS_KEPT)
+                    _sweep(session, self._keep_for)
                     self._next_sweep = time.monotonic() + SWEEP_SECONDS
                 return [row for row in jobs.waiting_jobs(session) if row.kind in TASKS]
         except Exception as error:  # Whatever the database says now, the jobs must be looked for again.
@@ -72,6 +76,12 @@ class JobQueue:
         finally:
             del self._sent[row.id]
         self._changed.set()
+
+
+def _sweep(session: Session, keep_for: timedelta | None) -> None:
+    jobs.delete_old_jobs(session, keep_for or limits.JOBS_KEPT)
+    if keep_for:
+        erasure.delete_old_results(session, keep_for)
 
 
 def _store(row: jobs.JobRow, files: Sequence[ImageFile]) -> None:

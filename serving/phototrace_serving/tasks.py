@@ -30,7 +30,7 @@ class Context:
     job: int | None
 
 
-class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+class UploadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     skip_unreadable: bool = Field(
         default=False, description="Report an unreadable file and go on, as the command does."
     )
@@ -45,13 +45,16 @@ class Options(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
 
 
-class EmbedOptions(Options, frozen=True):
+Options = UploadOptions
+
+
+class EmbedOptions(UploadOptions, frozen=True):
     patches: int = Field(
         default=PATCHES, ge=1, le=2000, description="For each image; by default as the tae method takes."
     )
 
 
-class Task(Options, frozen=True):
+class Task(UploadOptions, frozen=True):
     kind: ClassVar[str]
     service: ClassVar[ServiceName]
 
@@ -75,6 +78,18 @@ class GraphTask(Task, frozen=True):
         return analyse(
             files, self.method, self.name, context.progress, job=context.job, before_storing=self.refuse
         ).to_dict()
+
+
+class AddTask(Task, frozen=True):
+    kind = "add"
+    service = "graph"
+
+    case: int
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.casework import add_images
+
+        return add_images(self.case, files, context.progress, self.refuse).to_dict()
 
 
 class CollectionTask(Task, frozen=True):
@@ -124,7 +139,8 @@ class CheckTask(Task, Judging, frozen=True):
         from phototrace_app.checking.checks import check_images
 
         self.try_decoding(files)
-        return list(map(result_line, check_images(files, self.check_options, context.captioner, context.progress)))
+        results = check_images(files, self.check_options, context.captioner, context.progress, context.job)
+        return list(map(result_line, results))
 
 
 class CaptionsTask(Task, Judging, frozen=True):
@@ -163,6 +179,6 @@ class InvestigateTask(SearchTask, Judging, frozen=True):
 
 
 TASKS: dict[str, type[Task]] = {
-    task.kind: task for task in (GraphTask, IndexTask, SearchTask, CheckTask, InvestigateTask)
+    task.kind: task for task in (GraphTask, AddTask, IndexTask, SearchTask, CheckTask, InvestigateTask)
 }
 """Those that can be jobs."""

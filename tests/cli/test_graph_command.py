@@ -11,8 +11,7 @@ from case_support import write_case
 from phototrace import build_graph
 from phototrace.errors import InputError, NotFoundError
 from phototrace.images import find_images
-from phototrace.provenance.evidence import Decision
-from phototrace_app import cases
+from phototrace_app import cases, casework
 from phototrace_app.cases import analyse
 
 
@@ -24,7 +23,12 @@ def images(tmp_path):
 def test_json_is_the_librarys_with_skipped_files_and_the_case_is_stored(db, cli, images):
     (images / "cut.jpg").write_bytes((images / "a.png").read_bytes()[:900])
     printed = json.loads(cli("graph", images, "--json").stdout)
-    assert printed == build_graph(images).to_dict() | {"case": 1}
+    assert printed == build_graph(images).to_dict() | {
+        "case": 1,
+        "name": "case/images",
+        "decisions": [],
+        "timeline": [],
+    }
     assert [one["file"] for one in printed["skipped"]] == ["cut.jpg"]
     assert cases.load_case(1).to_dict() == printed
 
@@ -56,11 +60,11 @@ def test_a_case_opens_after_its_folder_has_gone(db, cli, images, tmp_path):
 
 def test_decisions_change_the_graph_are_kept_and_can_be_undone(db, images):
     case = cases.analyse(images)
-    cases.decide(case.id, Decision(source=1, target=2, verdict="reject"))
+    casework.decide(case.id, 1, 2, verdict="reject")
     assert [link.ends for link in cases.load_case(case.id).graph.links] == [(0, 1), (0, 2)]
-    assert cases.undo_decision(case.id) == case
-    with pytest.raises(InputError, match="no link to decide"):
-        cases.decide(case.id, Decision(source=0, target=9, verdict="confirm"))
+    assert casework.undo_decision(case.id) == case
+    with pytest.raises(InputError, match="only images 0 to 2"):
+        casework.decide(case.id, 0, 9, verdict="confirm")
 
 
 def test_deleting_a_case_keeps_the_files_of_others(db, images):

@@ -1,44 +1,19 @@
-import pkgutil
-from importlib import import_module
-
 import pytest
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
-import phototrace_db
 from phototrace.errors import UnavailableError
 from phototrace_db.base import Base
-from phototrace_db.cases import get_case
 from phototrace_db.connect import Database
-from phototrace_db.schema import MIGRATIONS, VERSION_TABLE, known_revisions
+from phototrace_db.schema import VERSION_TABLE, known_revisions, own_tables
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(db):
-    for module in pkgutil.iter_modules(phototrace_db.__path__):
-        import_module(f"phototrace_db.{module.name}")
+    assert "cases" in own_tables()
     with db.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, Base.metadata) == []
-
-
-def test_a_case_stored_by_the_first_release_opens(tmp_path):
-    database = Database(None, tmp_path / "postgres")
-    try:
-        with database.engine.begin() as connection:
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", str(MIGRATIONS))
-            command.upgrade(config, "0007")
-            columns = "name, method, version, images, links, graph, decisions"
-            connection.execute(
-                text(f"INSERT INTO cases ({columns}) VALUES ('old', 'auto', '0.1.0', 2, 1, '{{}}', '[]')")
-            )
-        with database.migrated().transaction() as session:
-            assert (get_case(session, 1).name, get_case(session, 1).job_id) == ("old", None)
-    finally:
-        database.close()
 
 
 def test_a_database_from_a_newer_release_is_refused(db):

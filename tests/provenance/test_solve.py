@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phototrace.images import Box
-from phototrace.provenance.evidence import Candidate, Decision, Evidence
-from phototrace.provenance.links import Link
+from phototrace.provenance.decisions import Decision, overruled
+from phototrace.provenance.evidence import Candidate, Evidence
+from phototrace.provenance.links import Link, Related
 from phototrace.provenance.solve import solve
 from phototrace.provenance.trees import link_probabilities
 
@@ -20,7 +21,7 @@ SCORES, ODDS, IMAGES = st.floats(-11, 11), st.floats(0, 1), st.integers(0, 5)
 def candidate(source, target, score=0.0, same=1.0, donated=0.0, donor=0.0, changed=None):
     ends = {"source": source, "target": target, "homography": IDENTITY}
     return Candidate(
-        as_edit=Link(**ends, confidence=same, region=changed),
+        as_edit=Link(**ends, confidence=same, region=changed, source_region=changed),
         as_donor=Link(**ends, confidence=donor, kind="donor", region=PIECE),
         same_photo=same,
         parent_score=score,
@@ -48,7 +49,12 @@ def any_evidence(draw):
     return Evidence(candidates=tuple(candidates), root_scores={image: draw(SCORES) for image in range(6)})
 
 
-DECISIONS = st.lists(st.builds(Decision, source=IMAGES, target=IMAGES), max_size=6)
+DECISIONS = st.lists(
+    st.builds(Decision, source=IMAGES, target=IMAGES, kind=st.sampled_from(["edit", "donor"])).filter(
+        lambda one: one.source != one.target
+    ),
+    max_size=6,
+)
 
 
 @given(st.lists(SCORES, min_size=16, max_size=16))
@@ -103,3 +109,42 @@ def test_a_piece_is_credited_once_where_it_first_appears():
     history = candidate(0, 1, 8, changed=PIECE), candidate(1, 2, 8), candidate(3, 4, 8)
     offers = [candidate(source, 2, same=0, donated=0.9, donor=odds) for source, odds in ((3, 0.2), (4, 0.1))]
     assert [link.ends for link in solve(evidence_of(*history, *offers)) if link.kind == "donor"] == [(3, 1)]
+
+
+@given(any_evidence(), DECISIONS)
+def test_every_decision_holds_or_is_said_to_be_overruled(evidence, decisions):
+    links, losers = {link.ends: link for link in solve(evidence, decisions)}, overruled(decisions)
+    assert all(loser < winner for loser, winner in losers.items())
+    for one in (one for at, one in enumerate(decisions) if at not in losers):
+        if one.links:
+            assert (links[one.ends].confirmed, links[one.ends].kind) == (True, one.kind)
+        elif one.verdict == "reject":
+            assert not links.keys() & {one.ends, one.ends[::-1]}
+        else:
+            assert nx.is_directed_acyclic_graph(nx.DiGraph([*links, one.ends]))
+
+
+def test_a_direction_that_decisions_force_is_not_shown_as_the_evidences_own():
+    evidence = evidence_of(candidate(0, 1, 8), candidate(1, 2, 8, changed=PIECE))
+    decisions = [Decision(source=0, target=1, verdict="confirm"), Decision(source=2, target=1, verdict="reverse")]
+    links = {link.ends: link for link in solve(evidence, decisions)}
+    assert overruled(decisions) == {0: 1}
+    assert {ends: link.decided for ends, link in links.items()} == {(1, 0): "forced", (2, 1): "reversed"}
+    assert all(link.direction_confidence < 0.01 for link in links.values())
+    assert links[2, 1].region == PIECE
+
+
+def test_an_unlikely_pair_stands_in_to_keep_a_family_whole():
+    evidence = evidence_of(candidate(0, 1, 11), candidate(1, 2, 11), candidate(2, 3, 11), candidate(0, 3, -11))
+    decisions = [Decision(source=0, target=1, verdict="confirm"), Decision(source=3, target=2, verdict="reverse")]
+    assert nx.is_arborescence(graph := nx.DiGraph([link.ends for link in solve(evidence, decisions)]))
+    assert len(graph) == 4
+
+
+def test_pictures_that_are_likelier_unrelated_or_only_related_are_not_linked():
+    evidence = evidence_of(candidate(0, 1, -3), candidate(1, 2, -3), candidate(0, 2, 9, same=0.01))
+    assert all({*link.ends} != {0, 2} for link in solve(evidence))
+    scene = Related(nodes=(0, 1), relation="same scene", confidence=0.9)
+    evidence = evidence_of(candidate(0, 1, 8)).model_copy(update={"related": (scene,)})
+    assert solve(evidence) == []
+    assert [link.decided for link in solve(evidence, [Decision(source=0, target=1, verdict="draw")])] == ["drawn"]

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 from sqlalchemy import text
 
-from phototrace.errors import InputError, NotFoundError, UnavailableError
+from phototrace.errors import NotFoundError, UnavailableError
 from phototrace.images import ImageFile
 from phototrace.retrieval.codes import POSTED
 from phototrace.retrieval.projection import load_model
@@ -20,7 +20,7 @@ from phototrace.retrieval.sketch import POINT
 from phototrace_app.archive import indexing
 from phototrace_app.archive.indexing import drop_collection, index, list_collections, remove
 from phototrace_app.archive.search import matched_files, search
-from phototrace_app.archive.search_model import own_model_file
+from phototrace_app.archive.search_model import use_search_model
 from search_support import matches_of, small_photos
 from support import sample
 
@@ -76,20 +76,29 @@ def test_moved_deleted_and_overwritten_files_are_noticed(photos, tmp_path, db):
     before = (photos / "chelsea.jpg").stat()
     shutil.copy(queries / "camera.jpg", photos / "chelsea.jpg")
     os.utime(photos / "chelsea.jpg", ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert changes(index(photos)) == {"added": 1, "moved": 1, "removed": 1}
+    assert changes(index(photos)) == {"added": 1, "moved": 1, "missing": 1}
+    assert changes(index(photos, prune=True)) == {"unchanged": 2, "removed": 1}
     found = {query.stem: list(matches_of(query)) for query in queries.iterdir()}
     assert found == {"astronaut": [], "coffee": ["cup"], "chelsea": [], "camera": ["chelsea"]}
     assert changes(index(photos.rename(tmp_path / "renamed"))) == {"moved": 2}
     assert_whole(db)
 
 
-def test_an_empty_mount_point_forgets_nothing(photos):
-    index(photos)
-    shutil.rmtree(photos)
-    photos.mkdir()
-    with pytest.raises(InputError, match="no files"):
-        index(photos)
-    assert list_collections()[0].images == 3
+def test_files_out_of_reach_are_missing_but_still_found(photos, tmp_path):
+    disk, mounted = small_photos(tmp_path / "disk", ["camera"]), small_photos(photos / "mounted", ["rocket"])
+    index([photos, disk])
+    away = disk.rename(tmp_path / "unplugged")
+    (mounted / "rocket.jpg").unlink()
+    (photos / "coffee.jpg").unlink()
+    (photos / "coffee.jpg").symlink_to("nowhere")
+    report = index([photos, disk])
+    assert (changes(report), report.images) == ({"unchanged": 2, "missing": 3}, 5)
+    assert changes(index(mounted)) == {"missing": 1}
+    assert matches_of(away / "camera.jpg")["camera"].missing
+    away.rename(disk)
+    assert changes(index(disk)) == {"unchanged": 1}
+    (photos / "chelsea.jpg").write_text("no longer an image")
+    assert changes(index(photos)) == {"unchanged": 1, "missing": 2, "removed": 1}
 
 
 def test_removing_touches_only_that_path_and_that_collection(photos, tmp_path, db):
@@ -144,26 +153,23 @@ def test_a_changed_model_is_refused_until_the_collection_is_rebuilt(photos, tmp_
     sample("coffee").reduce(2).save(query := tmp_path / "query.png")
     (photos / "coffee.jpg").unlink()
     other = dataclasses.replace(load_model(), axes=-load_model().axes)
-    own_model_file().write_bytes(other.to_bytes())
-    try:
-        with pytest.raises(UnavailableError, match="model has changed"):
-            search(query)
-        assert not list_collections()[0].current
-        assert changes(index([])) == {"rebuilt": 3}
-        assert list(matches_of(query)) == ["coffee"]
-        assert list_collections()[0].model == other.id != load_model().id
-        assert_whole(db)
-    finally:
-        own_model_file().unlink()
+    use_search_model(other)
+    with pytest.raises(UnavailableError, match="model has changed"):
+        search(query)
+    assert not list_collections()[0].current
+    assert changes(index([])) == {"rebuilt": 3}
+    assert list(matches_of(query)) == ["coffee"]
+    assert list_collections()[0].model == other.id != load_model().id
+    assert_whole(db)
 
 
 def test_a_killed_run_leaves_whole_batches_and_the_next_resumes(tmp_path, db):
     folder = write_many(tmp_path / "many", 100)
     stalling = (
         "import sys, time; from phototrace_app.archive.indexing import index;"
-        "from phototrace_db.collections import Writer;"
-        "put = Writer.put_files;"
-        "Writer.put_files = lambda self, files: print(flush=True) or time.sleep(600) "
+        "from phototrace_db.collections import CollectionWriter;"
+        "put = CollectionWriter.put_files;"
+        "CollectionWriter.put_files = lambda self, files: print(flush=True) or time.sleep(600) "
         "if self.collection.images == 100 else put(self, files); index(sys.argv[1])"
     )
     with subprocess.Popen([sys.executable, "-c", stalling, folder], stdout=subprocess.PIPE) as killed:
@@ -176,7 +182,9 @@ def test_a_killed_run_leaves_whole_batches_and_the_next_resumes(tmp_path, db):
 
 def test_two_runs_at_once_store_each_image_once(photos, db):
     with ThreadPoolExecutor() as pool:
-        assert [report.images for report in pool.map(index, [photos] * 3)] == [3, 3, 3]
+        reports = list(pool.map(index, [photos] * 3))
+    assert [(report.images, report.added + report.unchanged) for report in reports] == [(3, 3)] * 3
+    assert sum(report.added for report in reports) == 3
     assert_whole(db)
 
 

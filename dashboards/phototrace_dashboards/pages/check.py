@@ -17,7 +17,7 @@ from phototrace_app.checking.captioning import captioner_name
 from phototrace_app.evidence import checked_photo
 from phototrace_dashboards import widgets
 from phototrace_dashboards.pages.detection import MODES
-from phototrace_dashboards.text import attempt, empty, news, progress_bar, redraw, show, when
+from phototrace_dashboards.text import attempt, empty, news, notice, progress_bar, redraw, show, when
 
 CHECKS_LISTED = 1000
 PICTURE_WIDTH, PICTURE_HEIGHT = 900, 620
@@ -80,7 +80,8 @@ def _stored_check() -> tuple[list[CheckSummary], Check | None]:
             st.selectbox("Stored check", [], placeholder="No check matches", disabled=True)
             return listed, None
         names = {x.id: f"#{x.id} {x.file}{' · unusual' * x.flagged} · {when(x.created_at)}" for x in listed}
-        first = max(listed, key=lambda one: one.flagged).id
+        latest = {one.sha256 or one.file: one for one in reversed(listed)}
+        first = max(latest.values(), key=lambda one: (one.flagged, one.id)).id
         return listed, checks.load_check(widgets.choose_stored("Stored check", names, "check", first))
 
 
@@ -89,6 +90,9 @@ def _forget_choice() -> None:
 
 
 def _check(check: Check) -> None:
+    if newer := checks.newer_check(check):
+        notice("warn", f"This image has been checked since. Check {newer} found: {checks.load_check(newer).verdict}.")
+        st.button("Open the newer check", on_click=st.query_params.update, kwargs={"check": str(newer)})
     left, right = st.columns([3, 2])
     card = left.card("Image", caption="Red: a finding. Blue: other captions, which a model wrote and can be wrong.")
     with card:
@@ -149,12 +153,20 @@ def _again(check: Check, *lines: str) -> None:
 
 
 def _footer(check: Check) -> None:
+    assert check.id
     rule_set = f"{check.options.rule_set}, version {check.rules_version}{', NR only' * check.options.normal_only}"
     facts = {"Rules": rule_set, "Mode": MODES[check.options.mode], "Threshold": check.calibration}
     show("facts", facts | {"Captioner": check.captioner})
     with st.container(horizontal=True):
         widgets.download("Download report", f"check-{check.id}.html", lambda: checks.check_report([check]))
         again = st.button("Check again", f"again {check.id}", icon=":material/refresh:", help="By today's rules.")
+        deleted = widgets.deletion(
+            f"check {check.id}", "Delete this check? The stored picture and captions go with the image's last check."
+        )
+    if deleted:
+        checks.delete_check(check.id)
+        _forget_choice()
+        redraw(f"Deleted check {check.id}.")
     if again:
         with attempt():
             _again(check)

@@ -5,13 +5,13 @@ from functools import partial
 
 import streamlit as st
 
-from phototrace.provenance.evidence import Decision
+from phototrace.provenance.decisions import Decision
 from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.provenance.links import SURE
 from phototrace.reports.decision_words import changes, decision_words
 from phototrace.reports.graph_words import link_summary
 from phototrace.reports.link_views import GAIN, VIEW_SIDE
-from phototrace_app import cases
+from phototrace_app import casework
 from phototrace_app.cases import Case
 from phototrace_app.evidence import stored_file
 from phototrace_dashboards import pictures, widgets
@@ -61,7 +61,7 @@ def _decide(case: Case, link: Link) -> None:
         needless = link.confirmed and label == "Confirm"
         if row.button(label, f"{label} {case.id} {link.ends}", icon=f":material/{icon}:", disabled=needless):
             with attempt():
-                decided = cases.decide(case.id, decision)
+                decided = casework.decide(case.id, decision.source, decision.target, verdict=decision.verdict)
                 st.session_state["decided on"] = decision.target
                 redraw("Kept, and the graph was solved again.", *changes(case.graph, decided.graph), place="link")
 
@@ -69,7 +69,7 @@ def _decide(case: Case, link: Link) -> None:
 def _decisions(case: Case) -> None:
     show("facts", {f"Decision {at}": decision_words(case.graph, one) for at, one in enumerate(case.decisions, 1)})
     if st.button("Undo the last", f"undo {case.id} {len(case.decisions)}", icon=":material/undo:", type="tertiary"):
-        undone = cases.undo_decision(case.id)
+        undone = casework.undo_decision(case.id)
         st.session_state["decided on"] = case.decisions[-1].target
         redraw("The decision was taken back.", *changes(case.graph, undone.graph), place="link")
 

@@ -1,14 +1,25 @@
 """An analyst's word on a pair of images, and which decisions stand when they clash."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
 import networkx as nx
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel
+
+from phototrace.errors import InputError
+from phototrace.text import printable
 
 MAX_NOTE = 2000
 
+
+def _checked_note(text: str) -> str:
+    if len(text) > MAX_NOTE:
+        raise InputError(f"a note or address may have at most {MAX_NOTE:,} characters")
+    return printable(text).strip()
+
+
+type Note = Annotated[str, AfterValidator(_checked_note)]
 type Ruling = Literal["confirm", "reject", "reverse", "draw", "order"]
 
 
@@ -31,7 +42,7 @@ class Decision(BaseModel, frozen=True):
     verdict: Ruling
     kind: Literal["edit", "donor"] | None = None
     """Left out, the evidence chooses."""
-    note: str = Field(default="", max_length=MAX_NOTE)
+    note: Note = ""
     made_at: datetime | None = None
     """None where the release that stored it kept neither this nor `found`."""
     found: FoundLink | None = None
@@ -45,7 +56,7 @@ class Decision(BaseModel, frozen=True):
         return self.verdict not in ("reject", "order")
 
 
-def overruled(decisions: Sequence[Decision], is_edit: Callable[[Decision], bool]) -> dict[int, int]:
+def overruled(decisions: Sequence[Decision]) -> dict[int, int]:
     """For each decision that no longer holds, by position, the later one that it gave way to.
 
     Those that stand close no cycle and give no image two hosts.
@@ -55,7 +66,7 @@ def overruled(decisions: Sequence[Decision], is_edit: Callable[[Decision], bool]
     hosts: dict[int, int] = {}
     earlier = nx.DiGraph()
     for at, one in reversed(list(enumerate(decisions))):
-        pair, hosting = frozenset(one.ends), one.links and is_edit(one)
+        pair, hosting = frozenset(one.ends), one.links and one.kind != "donor"
         earlier.add_nodes_from(pair)
         if one.verdict != "order" and pair in on_pair:
             losers[at] = on_pair[pair]

@@ -7,40 +7,38 @@ import numpy as np
 
 from phototrace.images import Box
 from phototrace.matching.geometry import inverse, project
+from phototrace.provenance.constraints import Constraints
 from phototrace.provenance.evidence import Candidate
 from phototrace.provenance.links import Link
-from phototrace.provenance.trees import Ends
 
-DONATED = 0.45
+DONATED = 0.5
 DIRECT = 0.3
 SAME_PIECE = 0.4
 
 
-def donor_links(
-    candidates: Mapping[Ends, Candidate],
-    edits: list[Link],
-    family: Mapping[int, int],
-    confirmed: set[Ends],
-    rejected: set[frozenset[int]],
-) -> Iterator[Link]:
+def donor_links(constraints: Constraints, edits: list[Link], family: Mapping[int, int]) -> Iterator[Link]:
     """Surest first. A link is left out if its piece already has a donor, or if it would close a cycle.
 
     A doubtful link is kept only as the one sign that two families touch.
     """
+    candidates, rejected = constraints.candidates, constraints.rejected
     history = nx.DiGraph([link.ends for link in edits])
+    confirmed = constraints.required - history.edges
     history.add_nodes_from(family)
     parent_link = {link.target: link for link in edits}
     offers = [
         _as_link(one, candidates[ends[::-1]])
         for ends, one in candidates.items()
-        if family[ends[0]] != family[ends[1]] and (one.donated > DONATED or ends in confirmed)
+        if ends in confirmed or (family[ends[0]] != family[ends[1]] and one.donated > DONATED)
     ]
     chosen: list[Link] = []
     for offer in sorted(offers, key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
         earliest = _at_first_appearance(offer, parent_link)
         is_direct = offer.confidence > DIRECT or offer.ends in confirmed
         link = offer if is_direct else earliest
-        if frozenset(link.ends) in rejected or history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
+        if frozenset(link.ends) in rejected or link.ends in constraints.forbidden:
+            continue
+        if history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
             continue
         families = {family[link.source], family[link.target]}
         is_taken = any(
@@ -63,6 +61,8 @@ def _as_link(ahead: Candidate, back: Candidate) -> Link:
 def _at_first_appearance(link: Link, parent_link: Mapping[int, Link]) -> Link:
     """A piece is handed down to every later version, so follow it up to the edit that changed its region."""
     while link.region and (step := parent_link.get(link.target)) and not _overlap(step.region, link.region):
+        if step.homography is None:
+            break
         back = inverse(np.array(step.homography))
         left, top, right, bottom = link.region.corners
         outline = project(back, np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float))

@@ -1,7 +1,6 @@
 """Every link that `auto` considered, with its scores, and what an analyst has decided about some."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from pydantic import BaseModel
 
@@ -41,11 +40,3 @@ class Evidence(BaseModel, frozen=True):
         roots = {positions[at]: score for at, score in self.root_scores.items()}
         related = tuple(one.renumbered(positions) for one in self.related)
         return self.model_copy(update={"candidates": tuple(moved), "root_scores": roots, "related": related})
-
-
-class Decision(BaseModel, frozen=True):
-    """An analyst's word on the link from `source` to `target`. To reverse a link, confirm it the other way round."""
-
-    source: int
-    target: int
-    verdict: Literal["confirm", "reject"]

@@ -1,14 +1,13 @@
 """What an analyst knows of an image that its pixels do not show: where and when it was first seen."""
 
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel
 
 from phototrace.errors import InputError
-from phototrace.provenance.decisions import MAX_NOTE
-from phototrace.tables import read_table
+from phototrace.provenance.decisions import Note
+from phototrace.tables import TextFile, read_table
 
 DAY_LENGTH = len("2024-03-01")
 COLUMNS = ("address", "first_seen", "note")
@@ -31,7 +30,7 @@ def _parse(text: str) -> datetime:
     # Parsed with two sets of guesses, which agree only if the text leaves nothing to guess.
     guesses = ((False, datetime(2000, 1, 1)), (not text[:4].isdecimal(), datetime(2004, 3, 3)))
     try:
-        one, other = (parser.parse(text, default, dayfirst=first, tzinfos=_zone) for first, default in guesses)
+        one, other = (parser.parse(text, default=default, dayfirst=first, tzinfos=_zone) for first, default in guesses)
     except (ValueError, OverflowError) as error:
         raise InputError(f"{text!r} is not a time; write it as 2024-03-01 or 2024-03-01 14:30+01:00") from error
     if one != other or not 1800 < one.year < 9000:
@@ -47,10 +46,10 @@ def _zone(name: str | None, offset: int | None) -> int | None:
 
 class Sighting(BaseModel, frozen=True, extra="forbid"):
     file: str
-    address: str = Field(default="", max_length=MAX_NOTE)
+    address: Note = ""
     """Only ever shown as text, and never fetched."""
     first_seen: Annotated[str, AfterValidator(checked_time)] = ""
-    note: str = Field(default="", max_length=MAX_NOTE)
+    note: Note = ""
 
     @property
     def moment(self) -> datetime:
@@ -64,7 +63,7 @@ class Sighting(BaseModel, frozen=True, extra="forbid"):
         return self.moment + length + WIDEST_ZONE * (len(zoned) - 1) < other.moment
 
 
-def read_sightings(path: Path) -> list[Sighting]:
+def read_sightings(path: TextFile) -> list[Sighting]:
     """From a CSV file with the column `file`, and any of `COLUMNS`. A blank cell changes nothing."""
     sightings = []
     for line, row in read_table(path, ["file"], COLUMNS):
@@ -74,6 +73,4 @@ def read_sightings(path: Path) -> list[Sighting]:
             sightings.append(Sighting(file=row.pop("file"), **{name: cell for name, cell in row.items() if cell}))
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from error
-        except ValueError as error:
-            raise InputError(f"{path}, line {line}: a cell may have at most {MAX_NOTE} characters") from error
     return sightings

@@ -1,70 +1,77 @@
 """From evidence, and any decisions of an analyst, to the links of the graph."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import networkx as nx
 
+from phototrace.provenance.constraints import SAME_PHOTO, Constraints, constrain, with_kind
+from phototrace.provenance.decisions import Decision
 from phototrace.provenance.donor_links import donor_links
-from phototrace.provenance.evidence import Candidate, Decision, Evidence
+from phototrace.provenance.evidence import Candidate, Evidence
 from phototrace.provenance.links import Link
 from phototrace.provenance.trees import SCORE_RANGE, Ends, best_tree, link_probabilities
 
-SAME_PHOTO = 0.5
 MOST_CONFIDENCE = 0.999
 """The scorer was calibrated on too few links to promise more."""
+LEAST_READABLE_SHARE = 1e-6
 
 
 def solve(evidence: Evidence, decisions: Sequence[Decision] = ()) -> list[Link]:
-    """A directed acyclic graph. Where decisions clash, the later one holds."""
-    verdicts = {frozenset((one.source, one.target)): (at, one) for at, one in enumerate(decisions)}
-    standing = [one for _, one in sorted(verdicts.values(), key=lambda entry: -entry[0])]
-    rejected = {frozenset((one.source, one.target)) for one in standing if one.verdict == "reject"}
-    candidates = {one.as_edit.ends: one for one in evidence.candidates if frozenset(one.as_edit.ends) not in rejected}
-    confirmed = _consistent([(one.source, one.target) for one in standing if one.verdict == "confirm"], candidates)
-    versions = nx.Graph([ends for ends, one in candidates.items() if one.same_photo > SAME_PHOTO])
-    versions.add_nodes_from(evidence.root_scores)
+    """A directed acyclic graph. Where decisions clash, the later one holds.
+
+    Confidences stay the evidence's own. What decisions did to a link is in its `decided`.
+    """
+    own = _links(constrain(evidence, ()))
+    if not decisions:
+        return own
+    constraints = constrain(evidence, [with_kind(evidence, one) for one in decisions])
+    while constraints.forbid_a_breach(links := _links(constraints)):
+        pass
+    return [constraints.marked(link, {one.ends for one in own}) for link in links]
+
+
+def _links(constraints: Constraints) -> list[Link]:
+    pairs = {frozenset(ends) for ends, one in constraints.candidates.items() if one.same_photo > SAME_PHOTO}
+    versions = nx.Graph([tuple(pair) for pair in pairs])
+    versions.add_nodes_from(constraints.roots)
     families = [sorted(members) for members in nx.connected_components(versions)]
-    edits = [
-        link
-        for members in families
-        if len(members) > 1
-        for link in _edit_links(members, candidates, evidence.root_scores, confirmed)
-    ]
     family = {image: number for number, members in enumerate(families) for image in members}
-    links = (*edits, *donor_links(candidates, edits, family, confirmed, rejected))
-    return [_confirmed(link) if link.ends in confirmed else _capped(link) for link in links]
+    within: list[dict[Ends, Candidate]] = [{} for _ in families]
+    for ends, one in constraints.candidates.items():
+        if frozenset(ends) in pairs:
+            within[family[ends[0]]][ends] = one
+    edits = [link for candidates in within if candidates for link in _edit_links(candidates, constraints)]
+    return [_capped(link) for link in (*edits, *donor_links(constraints, edits, family))]
 
 
-def _consistent(latest_first: list[Ends], candidates: Mapping[Ends, Candidate]) -> set[Ends]:
-    """Confirmed links that give no image two hosts and close no cycle."""
-    kept, hosted = nx.DiGraph(), set()
-    for source, target in latest_first:
-        is_edit = (source, target) in candidates and candidates[source, target].same_photo > SAME_PHOTO
-        kept.add_nodes_from((source, target))
-        if not (is_edit and target in hosted) and not nx.has_path(kept, target, source):
-            kept.add_edge(source, target)
-            hosted |= {target} if is_edit else set()
-    return set(kept.edges)
+def _edit_links(candidates: Mapping[Ends, Candidate], constraints: Constraints) -> Iterator[Link]:
+    roots = {image: constraints.roots[image] for image in sorted({source for source, _ in candidates})}
+    scores = {ends: one.parent_score for ends, one in candidates.items()}
+    own = link_probabilities(scores, roots)
+    required, forbidden = constraints.required & scores.keys(), constraints.forbidden & scores.keys()
+    tree = _constrained_tree(scores, roots, required, forbidden) if required or forbidden else best_tree(own)
+    for ends in tree:
+        either = own[ends] + own[ends[::-1]]
+        ahead = own[ends] / either
+        if either < LEAST_READABLE_SHARE:
+            pair = {one: scores[one] for one in (ends, ends[::-1])}
+            ahead = link_probabilities(pair, {image: roots[image] for image in ends})[ends]
+        found = {"confidence": min(either, candidates[ends].same_photo), "direction_confidence": ahead}
+        yield candidates[ends].as_edit.model_copy(update=found)
 
 
-def _edit_links(
-    members: list[int], candidates: Mapping[Ends, Candidate], roots: Mapping[int, float], confirmed: set[Ends]
-) -> Iterator[Link]:
-    inside = set(members)
-    scores = {
-        ends: one.parent_score + 2 * SCORE_RANGE * (ends in confirmed)
-        for ends, one in candidates.items()
-        if inside.issuperset(ends)
+def _constrained_tree(
+    scores: Mapping[Ends, float], roots: Mapping[int, float], required: Collection[Ends], forbidden: Collection[Ends]
+) -> list[Ends]:
+    """Every pair may stand in, however unlikely it was, so the family stays whole wherever it can."""
+    pushed = {
+        ends: score + 2 * SCORE_RANGE * ((ends in required) - (ends in forbidden)) for ends, score in scores.items()
     }
-    shares = link_probabilities(scores, {image: roots[image] for image in members})
-    for ends in best_tree(shares, confirmed):
-        either, candidate = shares[ends] + shares[ends[::-1]], candidates[ends]
-        found = {"confidence": min(either, candidate.same_photo), "direction_confidence": shares[ends] / either}
-        yield candidate.as_edit.model_copy(update=found)
-
-
-def _confirmed(link: Link) -> Link:
-    return link.model_copy(update={"confidence": 1.0, "direction_confidence": 1.0, "confirmed": True})
+    shares, graph = link_probabilities(pushed, roots), nx.DiGraph()
+    for ends in sorted(scores.keys() - forbidden):
+        likelihood = 2 * shares[ends] + shares[ends[::-1]] + 1e-4 * scores[ends]
+        graph.add_edge(*ends, weight=likelihood + 10 * len(roots) * (len(roots) if ends in required else 1))
+    return sorted(nx.maximum_branching(graph).edges)
 
 
 def _capped(link: Link) -> Link:

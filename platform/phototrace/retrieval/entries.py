@@ -16,14 +16,14 @@ UPLOAD = b"upload/"
 
 
 @dataclass(frozen=True)
-class Entry:
+class HashedFile:
     file: ImageFile
     stamp: str
     sha256: str
 
     @property
-    def upload(self) -> bytes | None:
-        return None if isinstance(self.file.content, Path) else self.file.content
+    def is_upload(self) -> bool:
+        return not isinstance(self.file.content, Path)
 
     @property
     def location(self) -> bytes:
@@ -44,7 +44,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Described:
+class SketchedImage:
     """All that is stored for one content."""
 
     sha256: str
@@ -55,7 +55,7 @@ class Described:
     vector: np.ndarray = field(repr=False)
 
     @classmethod
-    def of(cls, sketch: Sketch, sha256: str, width: int, height: int) -> Described:
+    def of(cls, sketch: Sketch, sha256: str, width: int, height: int) -> SketchedImage:
         packed = sketch.pack()
         return cls(sha256, width, height, packed.view, packed.points, sketch.vector())
 
@@ -69,17 +69,17 @@ def stamp_of(file: ImageFile) -> str:
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}" if status else ""
 
 
-def identify(file: ImageFile) -> Entry | Skipped:
+def identify(file: ImageFile) -> HashedFile | Skipped:
     """The header is read first, so that the videos in an archive are not hashed."""
     stamp = stamp_of(file)
     try:
         check_header(file)
-        return Entry(file, stamp, file.sha256())
+        return HashedFile(file, stamp, file.sha256())
     except UnreadableImageError as error:
         return Skipped(file=error.file, reason=error.reason)
 
 
-def describe(entry: Entry, model: SearchModel) -> Described | Skipped:
+def describe(entry: HashedFile, model: SearchModel) -> SketchedImage | Skipped:
     photo = try_load_photo(entry.file, LOAD_SIDE)
     if isinstance(photo, Skipped):
         return photo
@@ -87,4 +87,4 @@ def describe(entry: Entry, model: SearchModel) -> Described | Skipped:
         return Skipped(file=photo.file, reason="changed while it was being read")
     if not photo.has_detail:
         return Skipped(file=photo.file, reason=TOO_LITTLE_DETAIL)
-    return Described.of(Sketch.of(photo.pixels, model), photo.sha256, photo.width, photo.height)
+    return SketchedImage.of(Sketch.of(photo.pixels, model), photo.sha256, photo.width, photo.height)

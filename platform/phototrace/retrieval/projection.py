@@ -14,6 +14,7 @@ from phototrace.matching.keypoints import Keypoints
 
 VERSION = 1
 """Raise it with any change to what is stored for an image. Collections are then rebuilt."""
+KIND = "search"
 SHIPPED = Path(__file__).with_name("projection.safetensors")
 AXES = 48
 LEVELS = 16

@@ -13,7 +13,7 @@ from phototrace.matching.keypoints import Keypoints, similarities
 from phototrace.matching.verify import Verdict, verify, verify_whole
 from phototrace.retrieval.changes import ChangedAreas
 from phototrace.retrieval.results import Relation
-from phototrace.retrieval.shortlist import Candidate, Index, shortlist
+from phototrace.retrieval.shortlist import SearchIndex, Shortlisted, shortlist
 from phototrace.retrieval.sketch import Sketch
 
 STRONG_HITS = 3
@@ -56,7 +56,7 @@ class Relative:
     """Against what found it."""
 
 
-def find_relatives(index: Index, query: Sketch, most: int) -> list[Relative]:
+def find_relatives(index: SearchIndex, query: Sketch, most: int) -> list[Relative]:
     """Best first. The search ends once it has `most`."""
     search = _Search(index, most)
     with threadpool_limits(1, "blas"):  # The products are small, and idle BLAS threads spin on Postgres's core.
@@ -77,7 +77,7 @@ def _follow(search: _Search, query: Sketch) -> None:
 
 
 class _Search:
-    def __init__(self, index: Index, most: int) -> None:
+    def __init__(self, index: SearchIndex, most: int) -> None:
         self.index, self.most = index, most
         self.found: dict[int, Relative] = {}
         self.leads: list[tuple[float, int]] = []
@@ -127,12 +127,12 @@ class _Search:
             if image in self.sketches and (verdict := verify_whole(query, self.sketches[image])):
                 self._accept(image, verdict, None)
 
-    def _is_promising(self, candidate: Candidate, usable: np.ndarray) -> bool:
+    def _is_promising(self, candidate: Shortlisted, usable: np.ndarray) -> bool:
         needed = 1 if self.tries[candidate.image] < MOST_WEAK_TRIES else STRONG_HITS
         beyond_graphics = min(len(candidate.points) / 2, 2 * STRONG_HITS)
         return int(np.count_nonzero(usable[candidate.points])) >= max(needed, beyond_graphics)
 
-    def _try(self, sketch: Sketch, candidate: Candidate, usable: np.ndarray, via: Relative | None) -> bool:
+    def _try(self, sketch: Sketch, candidate: Shortlisted, usable: np.ndarray, via: Relative | None) -> bool:
         """A graphic, once known, is struck from `usable`: a thousand strangers may carry the same logo."""
         self.tries[candidate.image] += 1
         theirs = self.sketches.get(candidate.image)  # A posting can outlast its image.

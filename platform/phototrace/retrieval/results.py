@@ -34,6 +34,8 @@ class IndexReport(BaseModel):
     unchanged: int = 0
     moved: int = 0
     removed: int = 0
+    missing: int = 0
+    """Indexed under the paths given, and now deleted or out of reach. They can still be found."""
     rebuilt: int = 0
     """Images described again, since the model had changed."""
     images: int = 0
@@ -41,7 +43,7 @@ class IndexReport(BaseModel):
     skipped: list[Skipped] = []
 
 
-class Match(BaseModel, frozen=True):
+class SearchMatch(BaseModel, frozen=True):
     file: str
     """The absolute path that was indexed, or an upload's name."""
     score: float = 1
@@ -59,13 +61,16 @@ class Match(BaseModel, frozen=True):
     path: Path | None = Field(default=None, exclude=True)
 
 
+Match = SearchMatch
+
+
 class SearchResult(BaseModel, frozen=True):
     file: str
     sha256: str | None = None
     collection: str
     model: str
     images_searched: int = 0
-    matches: tuple[Match, ...] = ()
+    matches: tuple[SearchMatch, ...] = ()
     more: bool = False
     """The search stopped at the number asked for, and there may be more."""
     skipped: str | None = None

@@ -15,7 +15,7 @@ CHANCE_EVIDENCE = 7
 AGREEMENT_EVIDENCE = 3
 
 
-class Index(Protocol):
+class SearchIndex(Protocol):
     """A collection, as a search sees it. Images are known by number."""
 
     @property
@@ -31,7 +31,7 @@ class Index(Protocol):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Shortlisted:
     image: int
     points: np.ndarray
     """The searching sketch's keypoints whose hits agree."""
@@ -53,8 +53,8 @@ class _Hits(NamedTuple):
 
 
 def shortlist(
-    index: Index, sketch: Sketch, chosen: np.ndarray, probes: int, known: Collection[int]
-) -> Iterator[Candidate]:
+    index: SearchIndex, sketch: Sketch, chosen: np.ndarray, probes: int, known: Collection[int]
+) -> Iterator[Shortlisted]:
     """Candidates for the `chosen` keypoints, likeliest first, apart from the images already `known`."""
     hits = _look_up(index, sketch, chosen, probes)
     hits = _best_of_each_image(hits.take(~np.isin(hits.images, list(known))))
@@ -63,10 +63,10 @@ def shortlist(
     ranked = np.argsort(-votes, kind="stable")
     for leader in ranked[np.sort(np.unique(hits.images[ranked], return_index=True)[1])]:
         start, end = np.searchsorted(leaders, (leader, leader + 1))
-        yield Candidate(int(hits.images[leader]), hits.points[followers[start:end]])
+        yield Shortlisted(int(hits.images[leader]), hits.points[followers[start:end]])
 
 
-def _look_up(index: Index, sketch: Sketch, chosen: np.ndarray, probes: int) -> _Hits:
+def _look_up(index: SearchIndex, sketch: Sketch, chosen: np.ndarray, probes: int) -> _Hits:
     guesses = Guesses(sketch.table[chosen], sketch.model, prefix_bits(index.images), probes)
     asked, images, poses, codes = index.look_up(guesses.probes).T
     points, found = chosen[guesses.points[asked]], read_poses(poses)

@@ -11,10 +11,10 @@ from phototrace.errors import InputError, LimitError, UnavailableError
 from phototrace.images import Box, ImageFile, ImageSources, Photo, Skipped, find_images, try_load_photo
 from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.progress import Progress, silent, tracked
-from phototrace.retrieval.entries import Entry
+from phototrace.retrieval.entries import HashedFile
 from phototrace.retrieval.projection import SearchModel
 from phototrace.retrieval.relatives import Relative, find_relatives
-from phototrace.retrieval.results import DEFAULT_TOP, MAX_TOP, Match, SearchResult
+from phototrace.retrieval.results import DEFAULT_TOP, MAX_TOP, SearchMatch, SearchResult
 from phototrace.retrieval.sketch import LOAD_SIDE, QUERY, Sketch
 from phototrace_app.archive.indexing import DEFAULT_COLLECTION, checked_name
 from phototrace_app.archive.search_model import current_model
@@ -22,6 +22,7 @@ from phototrace_app.database import transaction
 from phototrace_db import collections
 from phototrace_db.collection_index import PostgresIndex
 from phototrace_db.collection_tables import CollectionRow
+from phototrace_db.image_store import file_content
 
 FEWEST_VERIFIED = 30
 """Even when fewer are asked for: the shortlist's order is only a guess at the best."""
@@ -45,10 +46,9 @@ def matched_files(result: SearchResult) -> tuple[list[ImageFile], list[Skipped]]
     """The matches' files, best first. One that is no longer what was indexed is skipped."""
     files, skipped = [], []
     with transaction() as session:
-        collection = collections.find_collection(session, result.collection)
         for match in result.matches:
-            content = match.path or collections.uploaded_content(session, collection, match.sha256)
-            if content is not None and _holds(file := ImageFile(match.file, content), match.sha256):
+            content = match.path or file_content(session, match.sha256)
+            if _holds(file := ImageFile(match.file, content), match.sha256):
                 files.append(file)
             else:
                 skipped.append(Skipped(file=match.file, reason="moved, changed or deleted since it was indexed"))
@@ -87,14 +87,16 @@ def _search_one(file: ImageFile, name: str, model: SearchModel, top: int) -> Sea
     return result.model_copy(update=found | {"sha256": photo.sha256})
 
 
-def _matches(session: Session, relatives: dict[int, Relative], copy: int | None) -> tuple[Match, ...]:
+def _matches(session: Session, relatives: dict[int, Relative], copy: int | None) -> tuple[SearchMatch, ...]:
     """One for each file: an image that is held twice is listed twice."""
     rows = collections.images_with_files(session, [*relatives, *([] if copy is None else [copy])])
-    names = {image: Entry.name_at(location) for image, *_, location in reversed(rows)}
+    names = {image: HashedFile.name_at(location) for image, *_, location in reversed(rows)}
     matches = []
     for image, sha256, width, height, location in rows:
-        path = Entry.path_at(location)
-        match = Match(file=Entry.name_at(location), sha256=sha256, path=path, missing=bool(path and not _exists(path)))
+        path = HashedFile.path_at(location)
+        match = SearchMatch(
+            file=HashedFile.name_at(location), sha256=sha256, path=path, missing=bool(path and not _exists(path))
+        )
         if image != copy:
             found = relatives[image]
             facts = {"score": round(found.score, 4), "relation": found.relation, "inliers": found.verdict.inliers}

@@ -27,13 +27,17 @@ def check_images(
     options: CheckOptions = DEFAULTS,
     captioner: Captioner | None = None,
     progress: Progress = silent,
+    job: int | None = None,
 ) -> Iterator[Check | Skipped]:
-    """One result a file, in order, as soon as it is stored."""
+    """One result a file, in order, as soon as it is stored. A server's `job` that starts again replaces its checks."""
     if not (files := find_images(sources)):
         raise InputError("there are no files to check")
     captioner = captioner or choose_captioner()
     check_options(options, captioner.id)
-    return (result for batch in describe(files, captioner, progress) for result in _check(batch, options))
+    if job:
+        with transaction() as session:
+            stored.discard_checks_of_job(session, job)
+    return (result for batch in describe(files, captioner, progress) for result in _check(batch, options, job))
 
 
 def check_captions(
@@ -52,12 +56,14 @@ def check_options(options: CheckOptions, captioner: str) -> None:
             judge.calibration(captioner, options).threshold(options.false_alarm_rate)
 
 
-def _check(batch: Sequence[Described | Skipped], options: CheckOptions) -> list[Check | Skipped]:
+def _check(
+    batch: Sequence[Described | Skipped], options: CheckOptions, job: int | None = None
+) -> list[Check | Skipped]:
     batch = list(map(judgeable, batch))
     with open_judge(options.rule_set) as judge:
         checks = judge.check([one for one in batch if isinstance(one, Described)], options)
     with transaction() as session:
-        kept = iter(stored.store_checks(session, checks))
+        kept = iter(stored.store_checks(session, checks, job))
     return [one if isinstance(one, Skipped) else next(kept) for one in batch]
 
 
@@ -69,6 +75,16 @@ def list_checks(flagged: bool | None = None, search: str = "", limit: int = 100,
 def load_check(check_id: int) -> Check:
     with transaction() as session:
         return stored.load_check(session, check_id)
+
+
+def newer_check(check: Check) -> int | None:
+    with transaction() as session:
+        return stored.newer_check(session, check)
+
+
+def delete_check(check_id: int) -> None:
+    with transaction() as session:
+        stored.delete_check(session, check_id)
 
 
 def stored_pictures(hashes: Collection[str]) -> dict[str, bytes]:

@@ -12,15 +12,18 @@ from phototrace_cli.output import console, plain
 @app.command(rich_help_panel=RUN)
 def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
     """Copy the database to a file: cases, rules, collections, models and results."""
-    from phototrace_app.database import database
+    from phototrace_app.archive.search_model import adopt_loose_model
+    from phototrace_app.database import location
     from phototrace_db.backup import back_up
+    from phototrace_db.connect import Database
 
-    back_up(database(), file)
+    adopt_loose_model()
+    back_up(Database(*location()), file)
     console.print(f"Wrote {plain(file)}")
 
 
 @app.command(rich_help_panel=RUN)
-def restore(file: Annotated[Path, typer.Argument(help="A backup of your own: its SQL is run.")]) -> None:
+def restore(file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")]) -> None:
     """Fill a new, unused database from a backup."""
     from phototrace_app.database import location
     from phototrace_db import backup

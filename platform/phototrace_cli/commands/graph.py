@@ -1,4 +1,4 @@
-"""Building provenance graphs, and working with the stored ones."""
+"""`phototrace graph`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from phototrace_cli.groups import ANALYSE, app, group
+from phototrace_cli.groups import ANALYSE, app
 from phototrace_cli.output import (
     JsonOption,
     console,
@@ -20,13 +20,13 @@ from phototrace_cli.output import (
 
 if TYPE_CHECKING:
     from phototrace.images import ImageFile
+    from phototrace.provenance.graph import ProvenanceGraph
     from phototrace_app.cases import Case
 
 OutOption = Annotated[
     list[Path] | None,
-    typer.Option("--out", "-o", help="Write .html, .json, .png, .svg, .graphml or .dot, by suffix. May be repeated."),
+    typer.Option("--out", "-o", help="Write .html, .json, .png, .svg, .graphml, .dot or .csv. May be repeated."),
 ]
-CaseArgument = Annotated[int, typer.Argument(help="The case's number.")]
 
 
 @app.command(rich_help_panel=ANALYSE)
@@ -38,7 +38,7 @@ def graph(
     model: Annotated[
         str | None, typer.Option(help="An embedding model's id or folder, in place of the default.")
     ] = None,
-    weights: Annotated[Path | None, typer.Option(help="A link scorer for auto, or AlexNet's weights.")] = None,
+    weights: Annotated[Path | None, typer.Option(help="A link scorer's id or folder, or AlexNet's weights.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find which image was edited from which, and store the case."""
@@ -66,43 +66,20 @@ def show_case(case: Case, files: Sequence[ImageFile], out: Sequence[Path], as_js
         print_json(case.to_dict())
     else:
         print_graph(case.graph)
+        _print_record(case.graph)
         console.print(f"Stored as case {case.id}.")
     for path in out:
         write_graph(path, case.graph, files, case.name)
         errors.print(f"Wrote {plain(path.absolute())}")
 
 
-cases = group("cases", "List, reopen and delete stored cases.", ANALYSE)
+def _print_record(graph: ProvenanceGraph) -> None:
+    from phototrace.provenance.record import timeline
+    from phototrace.reports.decision_words import decision_rows
 
-
-@cases.command("list")
-def list_(limit: Annotated[int, typer.Option(min=1, max=10**9)] = 50, as_json: JsonOption = False) -> None:
-    """The newest cases."""
-    from phototrace_app.cases import list_cases
-
-    found = list_cases(limit)
-    if as_json:
-        for one in found:
-            print_json(one.model_dump(mode="json"))
-    else:
-        rows = (
-            (x.id, f"{x.created_at.astimezone():%Y-%m-%d %H:%M}", x.name, x.method, x.images, x.links) for x in found
-        )
-        print_table(("Case", "Made", "Name", "Method", "Images", "Links"), rows)
-
-
-@cases.command()
-def show(case: CaseArgument, out: OutOption = None, as_json: JsonOption = False) -> None:
-    """Print a stored case or write its report, from the stored copies of its images."""
-    from phototrace_app.cases import case_files, load_case
-
-    show_case(load_case(case), case_files(case) if out else [], out or (), as_json)
-
-
-@cases.command()
-def delete(case: CaseArgument) -> None:
-    """Delete a case and the stored copies of its images. Your own files stay."""
-    from phototrace_app.cases import delete_case
-
-    delete_case(case)
-    console.print(f"Deleted case {case}.")
+    if sightings := [one.sighting for one in timeline(graph)]:
+        rows = ((one.first_seen, one.file, one.address, one.note) for one in sightings)
+        print_table(("First seen", "File", "Address", "Note"), rows, "Timeline")
+    if decided := decision_rows(graph):
+        lines = ((x["number"], x["time"], f"{x['words']}. {x['clash']}", x["found"], x["note"]) for x in decided)
+        print_table(("", "Time", "Decision", "The evidence alone", "Note"), lines, "Decisions")

@@ -35,21 +35,22 @@ def index(
     paths: Annotated[list[Path] | None, typer.Argument(help="Images, or folders of them.", show_default=False)] = None,
     collection: CollectionOption = "default",
     remove: Annotated[bool, typer.Option("--remove", help="Forget these paths. The files are not touched.")] = False,
+    prune: Annotated[bool, typer.Option("--prune", help="Also forget missing files under these paths.")] = False,
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Add images to a collection. Run it again to resume, or to catch up with moved and deleted files."""
+    """Add images to a collection. Run it again to resume, or to catch up with new and moved files."""
     from phototrace_app.archive import indexing
 
-    if remove and not paths:
-        raise InputError("say which files or folders to remove")
+    if (remove or prune) and not paths:
+        raise InputError("say which files or folders that applies to")
     with progress_bars() as progress:
         if remove:
             report = indexing.remove(paths or [], collection)
         else:
-            report = indexing.index(paths or [], collection, workers=workers, progress=progress)
+            report = indexing.index(paths or [], collection, prune=prune, workers=workers, progress=progress)
     _print_report(report, as_json)
-    if report.skipped and not (report.added or report.unchanged or report.moved):
+    if report.skipped and not (report.added or report.unchanged or report.moved or report.missing):
         raise InputError("none of the files is a usable image")
 
 
@@ -61,6 +62,10 @@ def _print_report(report: IndexReport, as_json: bool) -> None:
         warn_skipped(skipped)
     if len(report.skipped) > SKIPPED_SHOWN:
         warn(f"skipped {len(report.skipped) - SKIPPED_SHOWN} more; --json lists them all")
+    if report.rebuilt:
+        warn("another search model had made this collection, so it was rebuilt with the default one")
+    if report.missing:
+        warn("missing files can still be found; if they are gone for good, run this again with --prune")
     counts = report.model_dump(exclude={"collection", "images"}) | {"skipped": len(report.skipped)}
     changes = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "nothing to do"
     console.print(plain(f"{report.collection}: {changes}; distinct images: {report.images}"), soft_wrap=True)

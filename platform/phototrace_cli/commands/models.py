@@ -9,7 +9,7 @@ from phototrace_cli.groups import RESEARCH, app
 from phototrace_cli.output import JsonOption, console, plain, print_json, print_table
 from phototrace_cli.training_options import best_score, made_at
 
-Kind = Annotated[str, typer.Option(help="tae or densecap.")]
+Kind = Annotated[str, typer.Option(help="tae, densecap, edges or search.")]
 
 models = typer.Typer(help="List trained models, and choose the default.")
 app.add_typer(models, name="models", rich_help_panel=RESEARCH)
@@ -51,7 +51,7 @@ def back(kind: Kind = "tae") -> None:
 def _print_default(kind: str) -> None:
     from phototrace_app.models import list_models
 
-    chosen = next((model.id for model in list_models() if model.default and model.kind == kind), "none")
+    chosen = next((model.id for model in list_models() if model.default and model.kind == kind), "the shipped one")
     console.print(plain(f"The default {kind} model is now {chosen}"))
 
 

@@ -18,10 +18,12 @@ def train_graphics(
 ) -> None:
     """Remake the shipped judge that tells a shared piece of a photo from a shared caption or logo."""
     from phototrace.outputs import write_output
+    from phototrace_app.models import register_weights
     from phototrace_training.search.graphics import learn_graphics_judge
 
     with progress_bars() as progress:
-        write_output(out, learn_graphics_judge(photos, pairs, seed, progress).to_bytes())
+        write_output(out, weights := learn_graphics_judge(photos, pairs, seed, progress).to_bytes())
+    console.print(plain(f"Wrote {register_weights('graphics', 'judge', weights)} to {out}"), soft_wrap=True)
 
 
 @train.command("search")
@@ -33,10 +35,14 @@ def train_search(
 ) -> None:
     """Learn a search model from your own photos. Collections must then be rebuilt with `index`."""
     from phototrace.outputs import write_output
-    from phototrace_app.archive.search_model import own_model_file
+    from phototrace_app.archive.search_model import use_search_model
     from phototrace_training.search.projection import learn_search_model
 
     with progress_bars() as progress:
         model = learn_search_model(photos, most, seed, progress)
-    write_output(out or own_model_file(), model.to_bytes())
-    console.print(plain(f"Wrote {model.id} to {out or own_model_file()}"), soft_wrap=True)
+    if out:
+        write_output(out, model.to_bytes())
+        console.print(plain(f"Wrote {model.id} to {out}"), soft_wrap=True)
+    else:
+        use_search_model(model)
+        console.print(f"{model.id} is now the default; `phototrace models back --kind search` goes back")

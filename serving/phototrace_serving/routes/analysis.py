@@ -1,22 +1,22 @@
 """The endpoints that take images."""
 
-from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, File, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 
 from phototrace.commonsense.caption_files import described_by
 from phototrace.errors import InputError, LimitError
 from phototrace.retrieval.results import IndexReport, SearchResult
 from phototrace_serving import limits
+from phototrace_serving.admission import SERVICE, AdmittedRoute
 from phototrace_serving.embedding import Embeddings
-from phototrace_serving.routes.common import json_answer
-from phototrace_serving.routes.jobs import ACCEPTED, Job, accepted
+from phototrace_serving.routes.common import Id, json_answer
+from phototrace_serving.routes.jobs import ACCEPTED, JobState, accepted
 from phototrace_serving.tasks import (
+    AddTask,
     CaptionsTask,
     CheckTask,
     EmbedOptions,
@@ -24,30 +24,13 @@ from phototrace_serving.tasks import (
     IndexTask,
     InvestigateTask,
     Judging,
-    Options,
     SearchTask,
     Task,
+    UploadOptions,
 )
 from phototrace_serving.uploads import read_uploads
 
-OptionsT = TypeVar("OptionsT", bound=Options)
 Files = Annotated[list[UploadFile], File(description="The images.")]
-SERVICE = "x-service"
-
-
-class AdmittedRoute(APIRoute):
-    """Refuses an overload before the body is read, which a dependency could not."""
-
-    def get_route_handler(self) -> Callable[[Request], Any]:
-        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
-        service = (self.openapi_extra or {})[SERVICE]
-
-        async def admit(request: Request) -> Response:
-            with request.app.state.services.admit(service, int(request.headers.get("content-length", 0))):
-                return await handle(request)
-
-        return admit
-
 
 router = APIRouter(prefix="/v1", route_class=AdmittedRoute, tags=["analysis"])
 
@@ -70,6 +53,12 @@ async def embed(request: Request, files: Files, options: Annotated[EmbedOptions,
 async def graph(request: Request, files: Files, task: Annotated[GraphTask, Query()]) -> Response:
     """Which image was edited from which, as `phototrace graph --json` prints it. The case is stored."""
     return await _answer(request, files, task)
+
+
+@router.post("/cases/{case}/images", **_route(AddTask, dict[str, Any]))
+async def add_images(request: Request, case: Id, files: Files, options: Annotated[Task, Query()]) -> Response:
+    """Adds to a stored case, as `phototrace cases add --json` does. Decisions and sightings stay."""
+    return await _answer(request, files, AddTask(case=case, **options.model_dump()))
 
 
 @router.post("/index", **_route(IndexTask, IndexReport))
@@ -107,7 +96,7 @@ async def check_captions(
     return json_answer(await request.app.state.services.perform(task.service, task, []))
 
 
-@router.post("/investigate", status_code=202, **_route(InvestigateTask, Job))
+@router.post("/investigate", status_code=202, **_route(InvestigateTask, JobState))
 async def investigate(request: Request, files: Files, task: Annotated[InvestigateTask, Query()]) -> Response:
     """Search, graph and check from one image. Always a job, whose result is `phototrace investigate --json`."""
     if len(files) != 1:
@@ -123,7 +112,7 @@ async def _answer(request: Request, files: list[UploadFile], task: Task, always_
     return json_answer(await request.app.state.services.perform(task.service, task, uploads.files))
 
 
-async def _with_form_fields[OptionsT: Options](options: OptionsT, request: Request) -> OptionsT:
+async def _with_form_fields[OptionsT: UploadOptions](options: OptionsT, request: Request) -> OptionsT:
     """An option may also come beside the files, as in `curl -F method=sift`."""
     fields = {name: value for name, value in (await request.form()).items() if name != "files"}
     try:

@@ -12,6 +12,13 @@ Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
 Words = Annotated[str, Query(max_length=500, pattern=TEXT)]
 
+SANDBOXED = {"Content-Security-Policy": "sandbox allow-scripts"}
+"""A report holds users' text. Its page gets an origin of its own, from which this API cannot be called."""
+REPORT: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"description": "One self-contained page.", "content": {"text/html": {}}}},
+}
+
 
 def json_answer(document: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
     """Bytes are JSON already: a replica's answer passes through the ingress unparsed."""

@@ -22,7 +22,7 @@ class JobProgress(BaseModel, from_attributes=True):
     """0 where it is unknown."""
 
 
-class Job(BaseModel, json_schema_serialization_defaults_required=True):
+class JobState(BaseModel, json_schema_serialization_defaults_required=True):
     id: int
     kind: str
     status: jobs.Status
@@ -41,25 +41,27 @@ class Job(BaseModel, json_schema_serialization_defaults_required=True):
         return cls.model_validate(vars(row) | addresses | {"progress": JobProgress.model_validate(row)})
 
 
-ACCEPTED: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "A job is under way; see `Location`."}}
+ACCEPTED: dict[int | str, dict[str, Any]] = {
+    202: {"model": JobState, "description": "A job is under way; see `Location`."}
+}
 
 
 def accepted(row: jobs.JobRow, request: Request) -> Response:
-    job = Job.of(row, request)
+    job = JobState.of(row, request)
     return json_answer(job, 202, {"Location": job.url, "Retry-After": str(limits.RETRY_AFTER_SECONDS)})
 
 
 @router.get("/jobs")
-def list_jobs(request: Request, limit: Limit = 50) -> list[Job]:
+def list_jobs(request: Request, limit: Limit = 50) -> list[JobState]:
     with transaction() as session:
-        return [Job.of(row, request) for row in jobs.list_jobs(session, limit)]
+        return [JobState.of(row, request) for row in jobs.list_jobs(session, limit)]
 
 
 @router.get("/jobs/{job}")
-def read_job(request: Request, job: Id) -> Job:
+def read_job(request: Request, job: Id) -> JobState:
     """A job's status and progress."""
     with transaction() as session:
-        return Job.of(jobs.get_job(session, job), request)
+        return JobState.of(jobs.get_job(session, job), request)
 
 
 @router.get("/jobs/{job}/result", responses=ACCEPTED)

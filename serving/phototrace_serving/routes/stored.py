@@ -1,50 +1,22 @@
 """Stored results. Lists give the newest first."""
 
-from typing import Any
+from typing import Annotated
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Path, Response
 from fastapi.responses import HTMLResponse
 
 from phototrace.commonsense.results import Check, CheckSummary
 from phototrace.retrieval.results import Collection
-from phototrace_app import cases, models
+from phototrace_app import erasure, models
 from phototrace_app.archive import indexing
 from phototrace_app.database import transaction
 from phototrace_db import checks
-from phototrace_db.cases import CaseSummary
 from phototrace_db.models import Model
-from phototrace_serving.routes.common import Id, Limit, Offset, Words, json_answer
+from phototrace_serving.routes.common import REPORT, SANDBOXED, Id, Limit, Offset, Words
 
-SANDBOXED = {"Content-Security-Policy": "sandbox allow-scripts"}
-"""A report holds users' text. Its page gets an origin of its own, from which this API cannot be called."""
-REPORT: dict[str, Any] = {
-    "response_class": Response,
-    "responses": {200: {"description": "One self-contained page.", "content": {"text/html": {}}}},
-}
+Sha256 = Annotated[str, Path(pattern=f"^{erasure.SHA256}$")]
 
 router = APIRouter(prefix="/v1", tags=["stored results"])
-
-
-@router.get("/cases")
-def list_cases(limit: Limit = 50) -> list[CaseSummary]:
-    return cases.list_cases(limit)
-
-
-@router.get("/cases/{case}", response_model=dict[str, Any])
-def read_case(case: Id) -> Response:
-    """The graph, with any decisions that an analyst has made since."""
-    return json_answer(cases.load_case(case).to_dict())
-
-
-@router.get("/cases/{case}/report", **REPORT)
-def read_case_report(case: Id) -> Response:
-    return HTMLResponse(cases.case_report(case), headers=SANDBOXED)
-
-
-@router.delete("/cases/{case}", status_code=204)
-def delete_case(case: Id) -> None:
-    """Deletes the case and the stored copies of its images."""
-    cases.delete_case(case)
 
 
 @router.get("/checks")
@@ -66,6 +38,25 @@ def read_check_report(check: Id) -> Response:
     from phototrace_app.checking.checks import check_report
 
     return HTMLResponse(check_report([read_check(check)]), headers=SANDBOXED)
+
+
+@router.delete("/checks/{check}", status_code=204)
+def delete_check(check: Id) -> None:
+    """The image's stored picture and captions go with its last check."""
+    with transaction() as session:
+        checks.delete_check(session, check)
+
+
+@router.get("/images/{sha256}")
+def find_image(sha256: Sha256) -> erasure.HeldImage:
+    """Where the image is held."""
+    return erasure.find_image(sha256.lower())
+
+
+@router.delete("/images/{sha256}")
+def forget_image(sha256: Sha256) -> erasure.HeldImage:
+    """Erases the image and all that was derived from it, as `phototrace forget` does."""
+    return erasure.forget_image(sha256.lower())
 
 
 @router.get("/collections")
