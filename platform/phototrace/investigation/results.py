@@ -11,6 +11,7 @@ from phototrace import __version__
 from phototrace.commonsense.results import Check
 from phototrace.images import ImageFile, Skipped
 from phototrace.investigation.attribution import Attribution
+from phototrace.investigation.inspection import Inspection
 from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.retrieval.results import SearchResult
 
@@ -30,6 +31,8 @@ class Investigation:
     not_checked: str | None = None
     """Why the common-sense check did not run, or did not cover every local change."""
     attributions: tuple[Attribution, ...] = ()
+    inspection: Inspection | None = None
+    """What the suspect shows and claims by itself."""
 
     @property
     def suspect(self) -> ImageFile:
@@ -82,23 +85,9 @@ class Investigation:
         return {name: str(value) for name, value in named.items() if value}
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "file": self.suspect.name,
-            "sha256": self.search.sha256,
-            "conclusion": self.conclusion,
-            "attributions": [one.model_dump(mode="json") for one in self.attributions],
-            "collection": self.search.collection,
-            "images_searched": self.search.images_searched,
-            "matches": self.search.to_dict()["matches"],
-            "more": self.search.more,
-            "unavailable": [one.model_dump() for one in self.unavailable],
-            "graph": self.graph.to_dict() if self.graph else None,
-            "case": self.case_id,
-            "checks": [one.to_dict() for one in self.checks],
-            "not_checked": self.not_checked,
-            "versions": self.versions,
-            "created_at": self.created_at.isoformat(),
-        }
+        from phototrace.reports.investigation_json import investigation_json
+
+        return investigation_json(self)
 
     def html(self) -> str:
         from phototrace.reports.investigation_page import investigation_page

@@ -1,21 +1,25 @@
 """An investigation's report: one HTML file, with the conclusion first and then the evidence."""
 
+from pathlib import PurePath
+
 import cv2
 
 from phototrace.images import Box, ImageFile, load_photo
-from phototrace.images.encode import png_uri, to_jpeg
+from phototrace.images.encode import thumbnail_uri, to_jpeg
 from phototrace.investigation.attribution import Attribution
 from phototrace.investigation.results import Investigation
 from phototrace.reports.check_page import check_context
 from phototrace.reports.graph_page import graph_context
-from phototrace.reports.investigation_words import CAVEAT, MOST_TOLD, RELATIONS, attribution_sentence
+from phototrace.reports.inspection_page import inspection_context
+from phototrace.reports.investigation_words import CAVEAT, MOST_TOLD, RELATIONS, attribution_sentence, conclusion
 from phototrace.reports.link_views import OUTLINE
 from phototrace.reports.page import render_page
 
 PICTURE_SIDE = 640
 
 
-def investigation_page(case: Investigation) -> str:
+def investigation_page(case: Investigation, paths: bool = False) -> str:
+    """A report is sent on, so it names matches without their folders unless `paths` is set."""
     files = {file.name: file for file in case.files}
     previews = {str(one.sha256): to_jpeg(load_photo(files[one.file], PICTURE_SIDE).pixels) for one in case.checks}
     parts = (graph_context(case.graph, case.files) if case.graph else {}) | check_context(case.checks, previews)
@@ -23,6 +27,9 @@ def investigation_page(case: Investigation) -> str:
         "investigation.html",
         **parts,
         case=case,
+        sentences=conclusion(case),
+        inspected=inspection_context(case.inspection) if case.inspection else None,
+        named=str if paths else lambda file: PurePath(file).name,
         case_caveat=CAVEAT,
         relations=RELATIONS,
         origins=[*_origins(case, files), (f"The suspect: {case.suspect.name}", _picture(case.suspect))],
@@ -55,4 +62,4 @@ def _picture(file: ImageFile, region: Box | None = None) -> str:
     if region:
         corners = [round(value / photo.scale) for value in region.corners]
         cv2.rectangle(pixels, corners[:2], corners[2:], OUTLINE, 2)
-    return png_uri(pixels)
+    return thumbnail_uri(pixels, PICTURE_SIDE)

@@ -7,6 +7,7 @@ import networkx as nx
 from phototrace.investigation.attribution import Attribution
 from phototrace.investigation.results import Investigation
 from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.reports.inspection_words import headlines
 from phototrace.reports.page import percent
 from phototrace.text import counted
 
@@ -25,7 +26,12 @@ CAVEAT = (
 
 
 def conclusion(case: Investigation) -> list[str]:
-    return [*_provenance(case), *_common_sense(case), *_gaps(case)]
+    return [
+        *_provenance(case),
+        *(headlines(case.inspection) if case.inspection else ()),
+        *_common_sense(case),
+        *_gaps(case),
+    ]
 
 
 def attribution_sentence(one: Attribution) -> str:

@@ -63,7 +63,7 @@ class Credentials(Manifest, frozen=True):
     """Only whether the content is as signed. Anyone can sign anything."""
     problems: tuple[str, ...] = ()
     trusted: bool | None = None
-    """Whether the signer is on the trust list. None without a list."""
+    """Whether the signature is by a signer on the trust list. None without a list."""
     expires: datetime | None = None
     expired: bool | None = None
     """Whether the signer's certificate has expired by now."""
@@ -120,7 +120,8 @@ class _Store:
         own = results["activeManifest"]
         deltas = [one for delta in results.get("ingredientDeltas", ()) for one in delta["validationDeltas"]["failure"]]
         faults = [one for one in own["failure"] + deltas if not one["code"].startswith(ABOUT_THE_SIGNER)]
-        trusted = any(one["code"] == "signingCredential.trusted" for one in own["success"])
+        codes = {one["code"] for one in own["success"] + own["failure"]}
+        trusted = "signingCredential.trusted" in codes and "claimSignature.mismatch" not in codes
         expires = self._expiry(active)
         return Credentials(
             **self._manifest(active),

@@ -47,7 +47,9 @@ def as_text(value: object) -> str:
     elif isinstance(value, tuple | list):
         value = ", ".join(map(as_text, value[:MAX_TAGS]))
     text = str(value)
-    return printable(text[:MAX_LENGTH]).strip() + "…" * (len(text) > MAX_LENGTH)
+    if len(text) > MAX_LENGTH:  # A generator puts its settings after the prompt.
+        text = f"{text[: MAX_LENGTH // 2]} … {text[-MAX_LENGTH // 2 :]}"
+    return printable(text).strip()
 
 
 def _gather(group: str, read: Callable[[Image.Image], Pairs], image: Image.Image, notes: list[str]) -> dict[str, str]:
