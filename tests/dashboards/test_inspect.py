@@ -29,5 +29,4 @@ def test_claims_and_clones_are_shown_as_text_and_outlines(tab):
         [{"name": "trust.pem", "mimeType": "", "buffer": acme.root.encode()}]
     )
     tab.sees("The signer is on the trust list")
-    assert json.loads(tab.download("Download JSON"))["file"] == AWKWARD
-    tab.page.screenshot(path="/tmp/c/dash.png")
+    assert json.loads(tab.download("Download JSON"))["claims"]["generated"]

@@ -49,7 +49,7 @@ def inspect(
     if not inspected:
         raise InputError("none of the files is a usable image")
     if not as_json:
-        console.print(CAVEAT)
+        console.print(CAVEAT, soft_wrap=True)
     if report:
         write_output(report, inspection_page(results))
         errors.print(plain(f"Report: {report}"))
