@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import delete, select, text
+from sqlalchemy import delete, insert, select, text
 from sqlalchemy.orm import Session
 
-from phototrace.commonsense.rules import Entry, Kind
+from phototrace.commonsense.rules import Entry, Kind, Rule
 from phototrace_db.rule_sets import RuleRow, SetRow, SourceRow, next_version
+
+type SourcedEntry = tuple[int, Entry]
+"""A rule as one source states it, after that source's id."""
 
 BY_HAND = "added by hand"
 COPY_ROWS = 50_000
@@ -27,6 +30,15 @@ _SHIFT_PAIRS = """
     WHERE parts[i] <> parts[j] GROUP BY 2, 3 ORDER BY 2, 3
     ON CONFLICT (set_id, first, second) DO UPDATE SET weight = pairs.weight + excluded.weight
 """
+
+
+class AddedRule(Rule, frozen=True):
+    replaced: Kind | None = None
+    """The kind of the opposite rule, added by hand before, that this one took the place of."""
+
+    @property
+    def note(self) -> str:
+        return f"It replaces the {self.replaced} rule “{self.text}” that was added by hand." if self.replaced else ""
 
 
 def stage(session: Session, entries: Iterable[Entry]) -> tuple[int, str]:
@@ -85,34 +97,51 @@ def remove_source(session: Session, row: SetRow, name: str) -> bool:
     return source is not None
 
 
-def add_by_hand(session: Session, row: SetRow, entry: Entry) -> None:
-    """Saying it again changes nothing, and saying the opposite takes back what was said by hand before."""
+def add_by_hand(session: Session, row: SetRow, entry: Entry) -> list[SourcedEntry]:
+    """Saying it again changes nothing. Saying the opposite takes back what was said by hand, which is returned."""
     if (source := _find_source(session, row, BY_HAND)) is None:
         session.add(source := SourceRow(set_id=row.id, name=BY_HAND, origin="hand", credit="", rules=0, photos=[]))
         session.flush()
-    remove_rule(session, row, entry.text, "abnormal" if entry.kind == "normal" else "normal", source.id)
+    opposite = remove_rule(session, row, entry.text, "abnormal" if entry.kind == "normal" else "normal", source.id)
+    _add(session, row, source, entry)
+    return opposite
+
+
+def restore_rules(session: Session, row: SetRow, removed: Iterable[SourcedEntry]) -> None:
+    """With their counts and sources, but for sources that have gone since."""
+    for source_id, entry in removed:
+        if source := session.scalar(select(SourceRow).filter_by(set_id=row.id, id=source_id)):
+            _add(session, row, source, entry)
+
+
+def _add(session: Session, row: SetRow, source: SourceRow, entry: Entry) -> None:
     stated_by = _sources_of(session, row, entry.text, entry.kind)
     if source.id in stated_by:
         return
-    session.add(RuleRow(set_id=row.id, source_id=source.id, **entry._asdict()))
-    session.flush()
+    session.execute(insert(RuleRow).values(set_id=row.id, source_id=source.id, **entry._asdict()))
     key = {"set": row.id, "source": source.id, "text": entry.text, "kind": entry.kind}
     _run(session, _SHIFT_PAIRS.format(which=f"{ONE_RULE} AND source_id = :source"), sign=1, **key)
-    source.rules += 1
+    source.rules, source.digest = source.rules + 1, None
     setattr(row, entry.kind, getattr(row, entry.kind) + (not stated_by))
     next_version(session, row)
 
 
-def remove_rule(session: Session, row: SetRow, rule: str, kind: Kind, only_from: int | None = None) -> bool:
+def remove_rule(
+    session: Session, row: SetRow, rule: str, kind: Kind, only_from: int | None = None
+) -> list[SourcedEntry]:
+    """Returns what was removed."""
     stated_by = _sources_of(session, row, rule, kind)
     if not (sources := [source for source in stated_by if only_from in (None, source)]):
-        return False
-    _delete(session, row, f"{ONE_RULE} AND source_id = ANY(:sources)", text=rule, kind=kind, sources=sources)
+        return []
+    which, values = f"{ONE_RULE} AND source_id = ANY(:sources)", {"text": rule, "kind": kind, "sources": sources}
+    query = f"SELECT source_id, {', '.join(Entry._fields)} FROM rules WHERE set_id = :set AND {which}"
+    removed = [(source, Entry(*entry)) for source, *entry in _run(session, query, set=row.id, **values)]
+    _delete(session, row, which, **values)
     for source in session.scalars(select(SourceRow).where(SourceRow.id.in_(sources))):
         source.rules, source.digest = source.rules - 1, None
     setattr(row, kind, getattr(row, kind) - (sources == stated_by))
     next_version(session, row)
-    return True
+    return removed
 
 
 def _sources_of(session: Session, row: SetRow, rule: str, kind: Kind) -> list[int]:

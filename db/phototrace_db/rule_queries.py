@@ -110,6 +110,15 @@ class StoredRules:
             ORDER BY count DESC, text"""
         return self._rows(query, pairs=list(pairs)) if pairs else []
 
+    def normal_doing(self, subjects: Collection[str], words: Collection[str]) -> list[tuple[str, str]]:
+        """Text and outline of the Normal Rules that open with one of these things, and one of these words after it."""
+        query = """
+            SELECT text, outline FROM rules WHERE set_id = :set AND kind = 'normal'
+                AND split_part(outline, '|', 1) IN (SELECT unnest(CAST(:subjects AS text[])) COLLATE "C")
+                AND string_to_array(split_part(outline, '|', 2), ' ') && CAST(:words AS text[])
+            ORDER BY count DESC, text"""
+        return self._rows(query, subjects=list(subjects), words=list(words)) if subjects else []
+
     def entries(self, kind: Kind | None = None) -> Iterator[Entry]:
         credit = func.coalesce(func.nullif(RuleRow.credit, ""), SourceRow.name)
         query = (

@@ -1,10 +1,10 @@
 """Rules: searching, adding and removing them, and where they disagree."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import lru_cache, partial
 
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from phototrace.commonsense.rules import DEFAULT_SET, Conflict, Kind, Rule, RuleSet
 from phototrace.text import counted
@@ -28,6 +28,7 @@ def draw() -> None:
         column.metric(title, f"{count:,}", border=True)
     _add(rule_set)
     news()
+    _undo(rule_set)
     if not rule_set.normal + rule_set.abnormal:
         empty("This set has no rules yet. Add one above.", "phototrace rules build CAPTIONS")
         return
@@ -44,7 +45,18 @@ def _add(rule_set: RuleSet) -> None:
         if asked:
             with attempt():
                 rule = rules.add_rule(words, kind, rule_set.name)
-                redraw(f"Added the {kind} rule “{rule.text}”, which is how captions like it are standardised.")
+                added = f"Added the {kind} rule “{rule.text}”, which is how captions like it are standardised."
+                redraw(f"{added} {rule.note}", tone="warn" if rule.replaced else "good")
+
+
+def _undo(rule_set: RuleSet) -> None:
+    """Takes a place even with nothing to undo, so that what follows is not built again."""
+    removals = st.session_state.get(f"removed from {rule_set.name}")
+    with st.container():
+        if removals and st.button("Undo the last removal", f"undo {len(removals)}", icon=":material/undo:"):
+            with attempt():
+                rules.restore_rules(removals[-1], rule_set.name)
+                redraw(*dict.fromkeys(f"Restored the {x.kind} rule “{x.text}”." for _, x in removals.pop()))
 
 
 # A RuleSet holds its version, so what is kept here lasts exactly as long as the rules do.
@@ -60,7 +72,13 @@ def _clashes(rule_set: RuleSet) -> list[Conflict]:
 
 def _search(rule_set: RuleSet) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        query = st.text_input("Search", placeholder="Words, or their beginnings", icon=":material/search:")
+        query = st.text_input(
+            "Search",
+            placeholder="Words, or their beginnings",
+            icon=":material/search:",
+            key="query",
+            persist_state="page",
+        )
         kinds: dict[Kind | None, str] = {None: "All"} | KINDS
         kind = widgets.switch("Show", kinds, "shown kind")
     if not (found := _found(rule_set, query, kind)):
@@ -74,7 +92,7 @@ def _search(rule_set: RuleSet) -> None:
         _remove(rule_set, chosen, "rule")
 
 
-def _bar(words: str) -> DeltaGenerator:
+def _bar(words: str) -> AbstractContextManager[object]:
     """Room for the buttons that act on a table's ticked rows. On the right, the table's own tools would cover them."""
     with st.container(horizontal=True, vertical_alignment="center"):
         buttons = st.container(horizontal=True, width="content")
@@ -87,8 +105,8 @@ def _remove(rule_set: RuleSet, chosen: Sequence[Rule], noun: str) -> None:
     label = f"Remove {counted(len(distinct), noun) if distinct else noun}"
     if st.button(label, f"remove {noun} {hash((rule_set, *distinct))}", icon=":material/delete:", disabled=not chosen):
         with attempt():
-            for text, kind in distinct:
-                rules.remove_rule(text, kind, rule_set.name)
+            removed = [one for text, kind in distinct for one in rules.remove_rule(text, kind, rule_set.name)]
+            st.session_state.setdefault(f"removed from {rule_set.name}", []).append(removed)
             redraw(*(f"Removed the {kind} rule “{text}”." for text, kind in distinct))
 
 

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from phototrace.commonsense.rules import DEFAULT_SET, Kind, Rule, RuleSet
+from phototrace_db.rule_changes import AddedRule
 from phototrace_serving.routes.common import Limit, Offset, Words
 from phototrace_serving.tasks import TEXT, SetName
 
@@ -38,8 +39,8 @@ def search_rules(
 
 
 @router.post("/rules", status_code=201)
-def add_rule(rule: StatedRule) -> Rule:
-    """Answers with the rule as it was standardised."""
+def add_rule(rule: StatedRule) -> AddedRule:
+    """Answers with the rule as it was standardised, and says if it replaced its opposite."""
     from phototrace_app.checking import rules
 
     return rules.add_rule(rule.text, rule.kind, rule.rule_set)
