@@ -1,5 +1,6 @@
 """Training and tuning: runs as they go, the margin search, and which model is the default."""
 
+import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Literal
@@ -8,12 +9,13 @@ import streamlit as st
 
 from phototrace_app import models, runs
 from phototrace_app.database import transaction
+from phototrace_app.search_noise import judge_winner
 from phototrace_dashboards import charts, widgets
 from phototrace_dashboards.text import attempt, empty, news, notice, redraw, show, when
 from phototrace_db.models import Model
 from phototrace_db.runs import SEARCH, TRIAL, Point, Run, curves
 
-FOLLOW_SECONDS = 2
+FOLLOW_SECONDS, DOUBLE_CLICK_SECONDS = 2, 1.5
 MARGINS = ("mu1", "mu2", "mu3")
 TITLES = {"loss": "Loss", "precision": "Similarity precision", "eo": "Edge overlap", "learning_rate": "Learning rate"}
 CAPTIONS = {
@@ -69,6 +71,7 @@ def _runs(every: list[Run]) -> None:
             list(own_first),
             format_func=lambda x: _name(trained[x]),
             key="beside",
+            persist_state="page",
             max_selections=7,
             placeholder="Other runs",
         )
@@ -134,6 +137,7 @@ def _row(run: Run) -> widgets.Row:
         "Status": run.status,
         "Steps": f"{run.step} of {run.steps}",
         **{name: run.config.get(name, run.metrics.get(name)) for name in MARGINS},
+        "Learning rate": run.config.get("learning_rate", run.metrics.get("learning_rate")),
         "Loss": run.metrics.get("loss"),
         "Precision": run.metrics.get("best_precision", run.metrics.get("precision")),
         "EO": run.metrics.get("best_eo"),
@@ -155,8 +159,11 @@ def _searches(every: list[Run]) -> None:
     if best:
         shown = {"Best trial": f"#{best}", TITLES[measure]: f"{search.metrics[f'best_{measure}']:.3f}"}
         shown |= {name: f"{search.metrics[name]:.4f}" for name in MARGINS}
+        if search.config.get("learning_rates"):
+            shown["Learning rate"] = f"{search.metrics['learning_rate']:.3g}"
         for column, (title, value) in zip(st.columns(len(shown)), shown.items(), strict=True):
             column.metric(title, value, border=True)
+        notice("info", judge_winner(search, trials))
     if scored:
         left, right = st.columns([3, 2])
         with left, st.card("Margins", caption="A line a trial. Dashed: stopped early. Drag along an axis to filter."):
@@ -223,9 +230,12 @@ def _models() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = widgets.choose("Model", stored, lambda x: f"{x.id} · {when(x.created_at) or 'shipped'}", "model")
         _default_button(model, "this")
-        back = st.button("Back to the previous default", icon=":material/undo:")
-    if back:
+        # A double click's second half finds another button, or comes too soon after the first.
+        current = [one.id for one in stored.values() if one.default and one.kind == model.kind]
+        back = st.button("Back to the previous default", f"back from {current}", icon=":material/undo:")
+    if back and time.monotonic() > st.session_state.get("went back", 0) + DOUBLE_CLICK_SECONDS:
         with attempt():
+            st.session_state["went back"] = time.monotonic()
             models.use_previous_model(model.kind)
             redraw(f"The previous {model.kind} model is the default again.")
     rows = [

@@ -57,6 +57,7 @@ def _show(run: Run, as_json: bool) -> None:
 
 def print_trials(search: Run) -> None:
     from phototrace_app.runs import list_runs
+    from phototrace_app.search_noise import judge_winner
 
     measure, settings = search.config["rank_by"], ("mu1", "mu2", "mu3", "learning_rate")
     trials = sorted(list_runs(search_id=search.id), key=lambda trial: -trial.metrics.get(f"best_{measure}", -1))
@@ -65,3 +66,5 @@ def print_trials(search: Run) -> None:
         for x in trials
     ]
     print_table(("Run", "Status", "Steps", "mu1", "mu2", "mu3", "Rate", measure), rows)
+    if "best_trial" in search.metrics:
+        console.print(judge_winner(search, trials))

@@ -7,7 +7,7 @@ import typer
 from phototrace_cli.commands.runs import print_trials
 from phototrace_cli.commands.train import Cases, Photos, Preset, RankBy
 from phototrace_cli.groups import RESEARCH, group
-from phototrace_cli.output import JsonOption, progress_bars, warn_skipped
+from phototrace_cli.output import JsonOption, progress_bars, warn, warn_skipped
 from phototrace_cli.training_options import ConfigFile, Fresh, Gpus, Storage, print_run
 
 tune = group("tune", "Search for a model's best settings.", RESEARCH)
@@ -23,6 +23,9 @@ def margins(
     learning_rates: Annotated[
         tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="Search the learning rate too.")
     ] = None,
+    repeats: Annotated[
+        int, typer.Option(min=0, help="Fresh seeds on which to set the winner against the defaults.")
+    ] = 0,
     rank_by: RankBy = None,
     cases: Cases = None,
     preset: Preset = "compact",
@@ -44,14 +47,19 @@ def margins(
     from phototrace_training.tae.space import Search
 
     chosen = choose_config(PRESETS, preset, config, steps=steps, rank_by=rank_by, cases=cases, seed=seed)
-    search = changed(Search(), {"trials": trials, "low": low, "high": high, "learning_rates": learning_rates})
+    ranges = {"low": low, "high": high, "learning_rates": learning_rates}
+    search = changed(Search(), ranges | {"trials": trials, "repeats": repeats})
 
+    from phototrace_app.runs import list_runs
+    from phototrace_app.search_noise import judge_winner
     from phototrace_training.job import Job
     from phototrace_training.tae.search import search_margins
 
     with progress_bars() as progress:
         job = Job(workers, cpus, gpus, storage, fresh, progress=progress, on_skipped=warn_skipped)
         run = search_margins(photos, chosen, search, job, at_once)
-    if not as_json:
+    if as_json:
+        warn(judge_winner(run, list_runs(search_id=run.id)))
+    else:
         print_trials(run)
     print_run(run, as_json)

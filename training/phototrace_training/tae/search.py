@@ -29,6 +29,7 @@ from phototrace_training.config import changed
 from phototrace_training.job import Job
 from phototrace_training.resources import Resources
 from phototrace_training.tae.config import TaeConfig
+from phototrace_training.tae.repeats import repeat_winner
 from phototrace_training.tae.space import SHARE_RANGE, SHARES, Search
 from phototrace_training.tae.train import gather_data
 from phototrace_training.tae.trials import Plan, Recorder, has_ended, run_trial
@@ -61,6 +62,8 @@ def search_margins(
         with recorded_run(SEARCH, identity, settings | asdict(resources), search.trials, storage, job.fresh) as run:
             plan = Plan(config, search, data, resources, Path(run.folder))
             _run_remaining(plan, Recorder(run.id, plan, job.progress), at_once)
+            if search.repeats:
+                repeat_winner(get_run(run.id), plan, job.progress)
     shutil.rmtree(plan.root, ignore_errors=True)
     return get_run(run.id)
 

@@ -17,12 +17,16 @@ class Search(Config, frozen=True):
     low: float = Field(default=0.01, gt=0)
     high: float = Field(default=0.1, lt=2)
     learning_rates: tuple[PositiveFloat, PositiveFloat] | None = None
+    repeats: int = Field(default=0, ge=0)
+    """Fresh seeds on which the winner is set against the settings that the search started from."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         for low, high in filter(None, [(self.low, self.high), self.learning_rates]):
             if high - low < 1e-9:
                 raise ValueError(f"a range must run from low to high, not from {low} to {high}")
+        if self.repeats == 1:
+            raise ValueError("repeats must be 0 or at least 2, since one seed shows no spread")
         return self
 
     def settings(self, draw: Mapping[str, float]) -> dict[str, float]:

@@ -28,7 +28,8 @@ from phototrace_training.tae.loop import TaeData, train_on_worker
 from phototrace_training.tae.space import Search
 from phototrace_training.trainer import fit
 
-Draw = Mapping[str, float]
+SEARCHED = ("mu1", "mu2", "mu3", "learning_rate")
+type Draw = Mapping[str, float]
 """A point of the search space, as Optuna sees it."""
 
 
@@ -104,7 +105,7 @@ class Recorder(tune.Callback):
         if finished := [trial for trial in trials if trial.status == "finished"]:
             best = max(finished, key=lambda trial: trial.metrics[metric])
             score = {"best_trial": best.id, metric: best.metrics[metric]}
-            settings = {name: best.config[name] for name in ("mu1", "mu2", "mu3", "learning_rate")}
+            settings = {name: best.config[name] for name in SEARCHED}
             columns |= {"metrics": score | settings, "model_id": best.model_id}
         with transaction() as session:
             stored.update_run(session, self.search, **columns)
