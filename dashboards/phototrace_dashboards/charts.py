@@ -8,7 +8,7 @@ import streamlit as st
 Options = dict[str, Any]
 BLUE, ORANGE, GREEN, RED, GREY = "#1f5fbf", "#c2570c", "#17794b", "#b42318", "#8a96a3"
 PALETTE = (BLUE, ORANGE, GREEN, "#7a3fb0", "#0e8a99", RED, "#8a6d00", "#44546a")
-INTERVAL_ROW = 30
+INTERVAL_ROW = 44
 
 
 class Interval(NamedTuple):
@@ -62,17 +62,17 @@ def diagonal() -> Options:
 
 
 def intervals(names: Sequence[str], panels: Mapping[str, Sequence[Interval]], alt: str) -> None:
-    """A row for each name and a panel for each figure, on a scale from 0 to 1."""
+    """A row for each name and a panel for each figure, from 0 to 1. A name stands above its row, where any fits."""
     options: Options = {"grid": [], "xAxis": [], "yAxis": [], "series": [], "tooltip": {"show": False}}
-    margin = min(23.0, 3 + max(map(len, names)) / 2)
-    width = (100 - margin) / len(panels)
+    width = 99 / len(panels)
+    above = {"inside": True, "interval": 0, "margin": 4, "verticalAlign": "bottom", "padding": [0, 0, 9, 0]}
     for at, (title, rows) in enumerate(panels.items()):
-        place = {"left": f"{margin + at * width}%", "width": f"{width - 3}%", "top": 50, "bottom": 8}
-        labels = {"show": at == 0, "width": 270, "overflow": "truncate", "interval": 0, "margin": 16}
+        place = {"left": f"{1 + at * width}%", "width": f"{width - 3}%", "top": 50, "bottom": 8}
+        labels = above | {"show": at == 0, "color": "#1c2530"}
         options["grid"].append(place | {"outerBoundsMode": "none"})
         options["xAxis"].append(axis(title, min=0, max=1, gridIndex=at, position="top", splitLine={"show": True}))
         options["yAxis"].append(
-            {"type": "category", "data": names, "inverse": True, "gridIndex": at, "axisLabel": labels}
+            {"type": "category", "data": names, "inverse": True, "gridIndex": at, "axisLabel": labels, "z": 3}
         )
         options["series"] += [
             x | {"xAxisIndex": at, "yAxisIndex": at} for row in enumerate(rows) for x in _interval(*row)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ForeignKey, func, insert, select
+from sqlalchemy import ForeignKey, delete, func, insert, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from phototrace.errors import NotFoundError
-from phototrace.evaluation.detection import Detection, LabelledImage, ScoredImage, Variant
+from phototrace.evaluation.detection import CheckEvaluation, LabelledImage, ScoredImage, Variant, auc_estimate
 from phototrace_db.base import Base, CreatedAt
 
 
@@ -33,12 +33,14 @@ class DetectionImageRow(Base):
     """By the variant's name."""
 
 
-def find_detection(session: Session, key: str) -> Detection | None:
+def find_detection(session: Session, key: str) -> CheckEvaluation | None:
     row = session.scalar(select(DetectionRow).where(DetectionRow.key == key))
     return None if row is None else _detection(row)
 
 
-def store_detection(session: Session, key: str, summary: Detection, images: Sequence[LabelledImage]) -> Detection:
+def store_detection(
+    session: Session, key: str, summary: CheckEvaluation, images: Sequence[LabelledImage]
+) -> CheckEvaluation:
     """If two commands run the same evaluation at once, the first result stands."""
     session.execute(select(func.pg_advisory_xact_lock(func.hashtext(key))))
     if earlier := find_detection(session, key):
@@ -50,12 +52,22 @@ def store_detection(session: Session, key: str, summary: Detection, images: Sequ
     return _detection(row)
 
 
-def list_detections(session: Session) -> list[Detection]:
+def list_detections(session: Session) -> list[CheckEvaluation]:
     return [_detection(row) for row in session.scalars(select(DetectionRow).order_by(DetectionRow.id.desc()))]
 
 
-def _detection(row: DetectionRow) -> Detection:
-    return Detection.model_validate(row.summary | {"id": row.id, "created_at": row.created_at})
+def _detection(row: DetectionRow) -> CheckEvaluation:
+    found = CheckEvaluation.model_validate(row.summary | {"id": row.id, "created_at": row.created_at})
+    # Release 0.2.0 stored DeLong's interval, which has no width where the classes do not overlap.
+    figures = [
+        x.model_copy(update={"auc": auc_estimate(x.auc.value, found.forged, found.genuine)}) for x in found.figures
+    ]
+    return found.model_copy(update={"figures": figures})
+
+
+def delete_detection(session: Session, detection: int) -> None:
+    if not session.scalar(delete(DetectionRow).where(DetectionRow.id == detection).returning(DetectionRow.id)):
+        raise NotFoundError(f"there is no evaluation {detection} of the check; `phototrace eval list` lists them")
 
 
 def detection_images(session: Session, detection: int, variant: Variant) -> list[ScoredImage]:

@@ -4,7 +4,20 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import BigInteger, ForeignKey, ForeignKeyConstraint, Index, Text, any_, delete, func, literal, select
+from sqlalchemy import (
+    BigInteger,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    Text,
+    any_,
+    delete,
+    exists,
+    func,
+    literal,
+    select,
+    tuple_,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -40,6 +53,7 @@ class ResultRow(Base):
     evaluation_id: Mapped[int] = mapped_column(ForeignKey(EvaluationRow.id, ondelete="CASCADE"), primary_key=True)
     case: Mapped[str] = mapped_column("case_name", primary_key=True)
     fingerprint: Mapped[str]
+    """Of the case's files and truth. End to end, a colon and that of the files which were found follow."""
     images: Mapped[int]
     vo: Mapped[float]
     eo: Mapped[float]
@@ -80,28 +94,44 @@ class EditCountRow(Base):
 
 
 FIGURES = [getattr(ResultRow, name) for name in CaseFigures.model_fields]
+CASE_ITSELF = func.split_part(ResultRow.fingerprint, ":", 1)
 
 
-def open_evaluation(session: Session, wanted: EvaluationRow, fresh: bool = False) -> int:
-    """The id of the latest evaluation with this key, or of a new one."""
+def open_evaluation(
+    session: Session, wanted: EvaluationRow, fingerprints: dict[str, str], fresh: bool = False
+) -> tuple[int, set[str]]:
+    """The evaluation to fill, and the cases that it has already.
+
+    The latest with this key goes on, unless its cases have changed. Then it stays as it is, and a new one starts with
+    a copy of the results that still hold.
+    """
     session.execute(select(func.pg_advisory_xact_lock(func.hashtext(wanted.key))))
     same = select(EvaluationRow).where(EvaluationRow.key == wanted.key).order_by(EvaluationRow.id.desc()).limit(1)
-    if not fresh and (row := session.scalar(same)):
-        row.dataset, row.cases = wanted.dataset, wanted.cases
-        return row.id
+    earlier = None if fresh else session.scalar(same)
+    own = ResultRow.evaluation_id == (earlier and earlier.id)
+    scored = session.execute(select(ResultRow.case, ResultRow.fingerprint).where(own, ResultRow.error.is_(None))).all()
+    finished = {case for case, fingerprint in scored if fingerprints.get(case) == fingerprint}
+    if earlier and earlier.cases == wanted.cases and len(finished) == len(scored):
+        earlier.dataset = wanted.dataset
+        session.execute(delete(ResultRow).where(own, ResultRow.error.is_not(None)))
+        return earlier.id, finished
     session.add(wanted)
     session.flush()
-    return wanted.id
+    if earlier:
+        _copy_results(session, earlier.id, wanted.id, finished)
+    return wanted.id, finished
 
 
-def keep_finished(session: Session, evaluation: int, fingerprints: dict[str, str]) -> set[str]:
-    """The cases that need no rerun. Results that failed, or whose case has changed or gone, are deleted."""
-    own = ResultRow.evaluation_id == evaluation
-    stored = session.execute(select(ResultRow.case, ResultRow.fingerprint, ResultRow.error).where(own)).all()
-    finished = {case for case, fingerprint, error in stored if error is None and fingerprints.get(case) == fingerprint}
-    stale = literal([case for case, _, _ in stored if case not in finished], ARRAY(Text))
-    session.execute(delete(ResultRow).where(own, ResultRow.case == any_(stale)))
-    return finished
+def _copy_results(session: Session, source: int, target: int, cases: Collection[str]) -> None:
+    for row in (ResultRow, DetailRow, EditCountRow):
+        columns = [literal(target) if one.name == "evaluation_id" else one for one in row.__table__.columns]
+        kept = select(*columns).where(row.evaluation_id == source, row.case == any_(literal(list(cases), ARRAY(Text))))
+        session.execute(insert(row).from_select(list(row.__table__.columns), kept))
+
+
+def delete_evaluation(session: Session, evaluation: int) -> None:
+    if not session.scalar(delete(EvaluationRow).where(EvaluationRow.id == evaluation).returning(EvaluationRow.id)):
+        raise NotFoundError(f"there is no graph evaluation {evaluation}; `phototrace eval list` lists them")
 
 
 def store_result(session: Session, evaluation: int, fingerprint: str, figures: CaseFigures, detail: CaseDetail) -> None:
@@ -133,6 +163,7 @@ def _aggregates() -> Iterator[Any]:
     yield from (func.count().label("done"), func.count(ResultRow.error).label("failed"))
     yield func.max(ResultRow.descriptor_length).label("descriptor_length")
     yield func.sum(ResultRow.descriptor_bytes).cast(BigInteger).label("descriptor_bytes")
+    yield func.bit_xor(func.hashtext(func.concat(CASE_ITSELF, ResultRow.case))).label("cases_digest")
     for name in (*SCORES, "seconds"):
         for moment in ("count", "avg", "stddev_samp"):
             yield getattr(func, moment)(getattr(ResultRow, name)).label(f"{name}_{moment}")
@@ -173,13 +204,21 @@ def errors_by_edit(session: Session, evaluation: int) -> list[EditErrors]:
     return sorted(rows, key=lambda row: (-row.missed, row.edit))
 
 
+def rivals(session: Session, evaluation: Evaluation) -> set[int]:
+    """The other runs that share a case with this one. A folder may be made again, so names alone pair nothing."""
+    own = select(ResultRow.case, CASE_ITSELF).where(ResultRow.evaluation_id == evaluation.id).correlate(None)
+    shares = exists().where(ResultRow.evaluation_id == EvaluationRow.id, tuple_(ResultRow.case, CASE_ITSELF).in_(own))
+    others = EvaluationRow.folder == evaluation.folder, EvaluationRow.id != evaluation.id
+    return set(session.scalars(select(EvaluationRow.id).where(*others, shares)))
+
+
 def paired_scores(session: Session, first: int, second: int, score: str = "eo") -> Sequence[tuple[str, float, float]]:
-    """(case, its score in the first, its score in the second) for the cases that both evaluations have."""
+    """(case, its score in the first, its score in the second) for the cases that are the same in both."""
     a, b = (
-        select(ResultRow.case.label("name"), getattr(ResultRow, score).label("score"))
+        select(ResultRow.case.label("name"), CASE_ITSELF.label("files"), getattr(ResultRow, score).label("score"))
         .where(ResultRow.evaluation_id == evaluation)
         .subquery()
         for evaluation in (first, second)
     )
-    query = select(a.c.name, a.c.score, b.c.score).join_from(a, b, a.c.name == b.c.name).order_by(a.c.name)
-    return [(case, before, after) for case, before, after in session.execute(query)]
+    query = select(a.c.name, a.c.score, b.c.score).join_from(a, b, (a.c.name == b.c.name) & (a.c.files == b.c.files))
+    return [(case, before, after) for case, before, after in session.execute(query.order_by(a.c.name))]

@@ -1,5 +1,6 @@
 """The library code behind the pages."""
 
+import json
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,10 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phototrace.evaluation.comparison import difference
-from phototrace.evaluation.detection import ScoredImage, auc
-from phototrace.evaluation.results import CaseDetail, JudgedLink, JudgedNode
+from case_support import write_case
+from phototrace.evaluation.cases import read_cases
+from phototrace.evaluation.comparison import difference, latest
+from phototrace.evaluation.detection import ScoredImage, Variant, auc
+from phototrace.evaluation.measure import Method, measure
+from phototrace.evaluation.results import CaseDetail, Evaluation, JudgedLink, JudgedNode
 from phototrace.evaluation.thresholds import cut_at, own_threshold, roc_curve
+from phototrace.reports import judged_drawing
 from phototrace.reports.judged_drawing import COLOURS, judged_svg
 
 SCORES = st.lists(st.integers(0, 128).map(lambda rank: rank / 128), min_size=1, max_size=20)
@@ -34,7 +39,7 @@ def test_the_area_under_the_curve_is_the_stored_auc(forged, genuine):
 @given(SCORES, SCORES, st.floats(0, 1))
 def test_the_slider_starts_where_the_check_decided(forged, genuine, flagged_from):
     images = scored(forged, genuine, flagged_from)
-    cut = cut_at(images, own_threshold(images))
+    cut = cut_at(images, own_threshold(images, Variant(), 0.05))
     assert cut.caught + cut.false_alarms == [one for one in images if one.flagged]
 
 
@@ -58,3 +63,41 @@ def test_every_link_of_a_judged_case_has_its_colour_even_without_its_images(verd
     drawing = ElementTree.fromstring(judged_svg(CaseDetail(nodes=nodes, links=links)))
     strokes = [one.get("stroke") for tag in ("line", "path") for one in drawing.iterfind(f".//{{*}}{tag}")]
     assert sorted(strokes) == sorted(COLOURS[verdict] for verdict in verdicts.values())
+
+
+def test_the_slider_starts_at_the_stated_threshold_and_not_at_a_score():
+    images = scored([0.99], [0.2], flagged_from=0.95)
+    assert [own_threshold(images, Variant(), rate) for rate in (0.05, 0.2)] == [0.95, 0.8]
+    assert own_threshold(scored([0.4], [0.2]), Variant(), 0.05) == 0.95
+
+
+def test_a_perfect_auc_on_ten_images_is_not_certain():
+    assert 0.5 < auc([1] * 4, [0] * 6).low < 0.7
+    assert auc([1] * 400, [0] * 600).low > 0.99
+
+
+def test_a_stopped_run_does_not_replace_a_complete_one():
+    facts = {"created_at": 0, "dataset": "d", "folder": "f", "mode": "oracle", "model": None, "directed": False}
+    stopped, complete, alone = (
+        Evaluation(id=id, method=method, cases=5, done=done, **facts)
+        for id, method, done in ((3, "sift", 1), (2, "sift", 5), (1, "orb", 1))
+    )
+    assert latest([stopped, complete, alone]) == [complete, alone]
+
+
+@pytest.mark.parametrize("links", [[(0, 1), (1, 2)], [(2, 1), (1, 0)], [(1, 0), (1, 2)]])
+def test_the_drawn_graph_of_an_undirected_method_is_the_true_one(tmp_path, monkeypatch, links):
+    file = write_case(tmp_path / "case") / "truth.json"
+    truth = json.loads(file.read_text()) | {"links": [{"source": a, "target": b} for a, b in links]}
+    file.write_text(json.dumps(truth))
+    [case] = read_cases(file.parent)
+    _, detail = measure(case, Method("sift"), case.files)
+    drawn, draw = [], judged_drawing.graph_svg
+    monkeypatch.setattr(judged_drawing, "graph_svg", lambda graph, *rest: drawn.append(graph) or draw(graph, *rest))
+    judged_svg(detail, detail.has_true_directions(False))
+    [graph], names = drawn, [node["file"] for node in truth["nodes"]]
+    found = {(graph.nodes[link.source].file, graph.nodes[link.target].file, link.kind) for link in graph.links}
+    assert graph.directed and found == {(names[a], names[b], "edit") for a, b in links}
+
+    older = CaseDetail(nodes=detail.nodes, links=[link.model_copy(update={"turned": None}) for link in detail.links])
+    assert "earliest" not in judged_svg(older, older.has_true_directions(False))

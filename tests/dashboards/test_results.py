@@ -17,6 +17,7 @@ from phototrace_app.database import transaction
 from phototrace_app.evaluating.eval_detect import evaluate_described
 from phototrace_app.runs import recorded_run
 from phototrace_db import graph_evaluations, runs
+from serve_support import wait_for
 from support import encoded, sample
 
 
@@ -52,23 +53,34 @@ def test_provenance_results(tab, tmp_path):
             facts = {"dataset": AWKWARD, "folder": str(tmp_path), "mode": "oracle", "directed": False, "cases": 1}
             row = graph_evaluations.EvaluationRow(key=method, method=method, **facts)
             result = measure(case, Method(method), files)
-            graph_evaluations.store_result(session, graph_evaluations.open_evaluation(session, row), "", *result)
+            graph_evaluations.store_result(session, graph_evaluations.open_evaluation(session, row, {})[0], "", *result)
     tab.open("Provenance results")
     expect(chart(tab, "Quality against time")).to_contain_text(AWKWARD)
     expect(chart(tab, "Overlap by method")).to_contain_text("0.800")  # Two images of three.
     assert tab.csv()[0].items() >= {"Data set": f"'{AWKWARD}", "Method": "sift", "EO": "0.0"}.items()
     tab.page.get_by_text("Directed", exact=True).click()
     tab.sees("its directed scores are chance")
+    box = chart(tab, "Overlap by method").bounding_box()
+    name = chart(tab, "Overlap by method").get_by_text(f"sift #2 · {AWKWARD}").bounding_box()
+    assert box["x"] <= name["x"] and name["x"] + name["width"] <= box["x"] + box["width"]
 
     tab.switch("Errors by edit")
     expect(chart(tab, "Errors by edit")).to_contain_text("redact")
     tab.switch("Compare two runs")
     tab.sees("one case has no interval")
+    tab.page.get_by_role("radio", name="Directed EO").click()
+    tab.sees("sift finds no directions")
     tab.switch("Worst cases")
     expect(tab.page.locator(f".view line[stroke='{COLOURS['missed']}']")).to_have_count(2)
     expect(tab.page.locator(f".view path[stroke='{COLOURS['false']}']")).to_have_count(1)
     tab.switch("The paper's figures")
     tab.sees("A reference on other data")
+    tab.switch("Scores")
+    tab.sees("Grey: the method finds no direction")  # The choice has outlasted the other tabs.
+    tab.press("Remove")
+    tab.press("Remove evaluation 2 for good")
+    tab.sees("Removed evaluation 2")
+    assert [row["Method"] for row in tab.csv()] == ["orb"]
 
 
 def test_detection_results_follow_the_threshold(tab):
@@ -87,6 +99,12 @@ def test_detection_results_follow_the_threshold(tab):
     tab.page.get_by_role("slider").press("Home")
     expect(cells).to_have_text(["2 caught", "0 missed", "1 falsely flagged", "0 passed"])
     expect(tab.page.locator(".gallery figure:has(img)")).to_contain_text(["plain.jpg"])
+    assert "set for 5% false alarms" in tab.page.get_by_role("combobox", name="Evaluation").evaluate(
+        "box => box.value + box.getAttribute('aria-label')"
+    )
+    tab.press("Remove")
+    tab.press("Remove evaluation 1 for good")
+    tab.sees("No evaluations of the check yet")
 
 
 @pytest.fixture
@@ -111,7 +129,7 @@ def test_a_run_is_followed_live_and_the_best_trial_becomes_the_default(tab, mode
         expect(chart(tab, "Similarity precision")).to_contain_text("Step")
         assert len(tab.csv()) == 5
 
-    margins = {"mu1": 0.09, "mu2": 0.05, "mu3": 0.02}
+    margins = {"mu1": 0.09, "mu2": 0.05, "mu3": 0.02, "learning_rate": 0.7}
     with recorded_run("search", "search", {"rank_by": "precision", "low": 0.01, "high": 0.1}, 1, tmp_path) as search:
         with transaction() as session:
             row = runs.RunRow(kind="trial", search_id=search.id, key="", folder="", config=margins, steps=3)
@@ -121,11 +139,35 @@ def test_a_run_is_followed_live_and_the_best_trial_becomes_the_default(tab, mode
         report(trial, 3)
     tab.switch("Margin search")
     expect(chart(tab, "Margins of each trial")).to_contain_text("Best trial")
+    tab.sees("more than noise is unknown")
+    assert tab.csv()[0]["Learning rate"] == "0.7"
     tab.press("Make the best trial's model the default")
     tab.sees("is now the default tae model")
     assert models.default_model().name == model
 
+    models.use_model("shipped")
     tab.switch("Models")
-    tab.press("Back to the previous default")
-    tab.sees("is the default again")
-    assert models.default_model() is None
+    tab.page.get_by_role("button", name="Back to the previous default").dblclick(delay=80)
+    tab.sees("Back to the previous default")
+    wait_for(models.default_model, 60)
+    tab.settle()
+    tab.switch("Runs")
+    tab.sees("Every run")
+    assert models.default_model().name == model
+
+
+def test_a_removed_rule_is_restored_and_a_replaced_one_is_named(tab):
+    tiny_rules()
+    rules.add_rule("a wombat on the tram", "abnormal")
+    tab.open("Rules")
+    tab.page.get_by_label("New rule").fill("a wombat on the tram")
+    tab.press("Add rule")
+    tab.sees("It replaces the abnormal rule “wombat on tram”")
+    (search := tab.page.get_by_role("textbox", name="Search")).fill("a small wombat on the tram")
+    search.press("Enter")
+    tab.sees("1 rule. Tick")
+    tab.tick(0)
+    tab.press("Remove 1 rule")
+    tab.press("Undo the last removal")
+    tab.sees("Restored the normal rule “wombat on tram”")
+    assert len(rules.search_rules("wombat")) == 1

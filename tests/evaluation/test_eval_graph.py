@@ -1,14 +1,17 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from case_support import PHOTOS, chain_of_edits, write_case, write_nist
 from phototrace.errors import InputError
+from phototrace.evaluation.comparison import on_earlier_cases
 from phototrace.evaluation.nist.dataset import Dataset
 from phototrace.evaluation.nist.scores import score_graphs
 from phototrace.evaluation.nist.submission import read_trials
+from phototrace_app.evaluating import code_version
 from phototrace_app.evaluating.eval_graph import EndToEnd, case_figures, choose_methods, evaluate_graphs
 from phototrace_db import graph_evaluations as stored
 from ray_support import loopback_cluster
@@ -46,9 +49,44 @@ def test_failures_count_as_zero_and_a_rerun_does_only_what_is_left(nodes, db, tm
     [again], ran = run(tmp_path, "sift")
     assert (ran, again.id, again.failed, again.eo.mean) == (2, sift.id, 1, pytest.approx(2 / 3))
     os.utime(tmp_path / "good" / "images" / "a.png", (0, 0))
-    assert run(tmp_path, "sift")[1] == 2
+    [changed], ran = run(tmp_path, "sift")
+    assert (ran, changed.done) == (2, 3)
     [fresh], ran = run(tmp_path, "sift", fresh=True)
-    assert ran == 3 and fresh.id != sift.id
+    assert ran == 3 and fresh.id != changed.id
+
+
+def test_cases_made_again_leave_the_older_run_whole_and_are_not_paired_with_it(nodes, db, cli, tmp_path):
+    def remake(*names):
+        for name in names:
+            shutil.rmtree(tmp_path / name, ignore_errors=True)
+            write_case(tmp_path / name, PHOTOS[0])
+        return run(tmp_path, "sift")[0][0]
+
+    first, half, whole = remake("a", "b"), remake("b"), remake("a", "b")
+    with db.transaction() as session:
+        assert stored.list_evaluations(session) == [whole, half, first]
+        assert [case for case, *_ in stored.paired_scores(session, first.id, half.id)] == ["a"]
+        assert stored.case_detail(session, half.id, "a") == stored.case_detail(session, first.id, "a")
+        assert (stored.rivals(session, first), stored.rivals(session, whole)) == ({half.id}, set())
+    assert on_earlier_cases([whole, half, first]) == {half.id, first.id}
+
+    assert "no graph evaluation 99" in cli("eval", "remove", "graph", first.id, 99, check=False).stderr
+    cli("eval", "remove", "graph", first.id, whole.id)
+    assert [json.loads(line)["id"] for line in cli("eval", "list", "--json").stdout.splitlines()] == [half.id]
+
+
+def test_a_change_to_any_code_that_a_method_runs_starts_a_new_evaluation(tmp_path, monkeypatch):
+    monkeypatch.setattr(code_version, "LIBRARY", tmp_path)
+    digest = code_version.code_digest.__wrapped__
+    for folders, changed in (
+        (code_version.GRAPH_CODE, "matching traces models"),
+        (code_version.CHECK_CODE, "captioning"),
+    ):
+        for folder in changed.split():
+            before = digest(folders)
+            (tmp_path / folder).mkdir()
+            (tmp_path / folder / "weights.onnx").write_text("new")
+            assert digest(folders) != before
 
 
 def test_links_are_judged_with_their_true_edits(nodes, db, tmp_path):
@@ -83,6 +121,13 @@ def test_a_nist_data_set_gives_a_submission_that_scores_the_same(nodes, db, cli,
     assert (tmp_path / "out.csv").read_text().splitlines()[1].startswith("sift,p,3,1.0,1.0,1.0,")
 
 
+def test_the_papers_table_has_each_method_or_the_reason_why_not(nodes, db, cli, tmp_path):
+    done = cli("eval", "paper", write_case(tmp_path / "case"), "--workers", 1)
+    rows = [line.split()[0] for line in done.stdout.splitlines() if "learned" in line or "handcrafted" in line]
+    assert rows == ["SURF", "DELF", "DeepMatching", "ResNet-18", "TAE"]
+    assert "LIFT is left out" in done.stderr and "AlexNet is left out" in done.stderr and "failed" not in done.stderr
+
+
 def test_end_to_end_builds_from_what_a_search_finds(nodes, db, tmp_path):
     for photo in PHOTOS[:2]:
         write_case(tmp_path / "cases" / photo, photo)
@@ -93,9 +138,11 @@ def test_end_to_end_builds_from_what_a_search_finds(nodes, db, tmp_path):
 
     chain_of_edits(PHOTOS[0])[0].rotate(3).save(distractors / "not in the truth.png")
     [again], ran = run(tmp_path / "cases", "sift", end_to_end=hidden)
-    assert (again.id, ran) == (found.id, 1)
+    assert (again.done, ran) == (2, 1)
     assert [case.vo for case in case_figures(again)] == [pytest.approx(6 / 7), 1]
-    assert run(tmp_path / "cases", "sift")[0][0].id != found.id
+    [oracle], _ = run(tmp_path / "cases", "sift")
+    with db.transaction() as session:
+        assert stored.rivals(session, oracle) == {found.id, again.id}
 
 
 def test_what_cannot_work_is_refused_before_any_case_runs(nodes, db, tmp_path):
@@ -103,7 +150,7 @@ def test_what_cannot_work_is_refused_before_any_case_runs(nodes, db, tmp_path):
         run(tmp_path, "sift")
     write_case(tmp_path / "case")
     for methods, options, reason in (
-        ("surf", {}, "no method"),
+        ("lift", {}, "no method"),
         ("alexnet", {}, "--weights"),
         ("sift", {"workers": 9}, "room"),
     ):

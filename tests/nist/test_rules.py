@@ -116,6 +116,13 @@ def test_a_data_set_that_lacks_a_table_says_which(tmp_path):
         Dataset.find(tmp_path)
 
 
+def test_the_node_table_may_have_the_name_in_nists_released_sets(tmp_path):
+    table = write_nist(tmp_path, "ap:Op", "a", "p") / "reference" / "provenance" / "Set-provenance-node.csv"
+    before = Dataset.find(tmp_path).probes()
+    table.rename(table.with_name("Set-provenance-ref-node.csv"))
+    assert Dataset.find(tmp_path).probes() == before
+
+
 def test_an_unknown_status_or_an_empty_world_is_refused_and_not_scored(tmp_path):
     known, table = probes(tmp_path, "ap:Op", "a", "p"), tmp_path / "system.csv"
     write_table(table, "ProvenanceProbeFileID|ProvenanceOutputFileName|IsOptOut", [("p", "1.json", "No")])

@@ -8,15 +8,16 @@ import streamlit as st
 
 from phototrace.commonsense.results import Mode
 from phototrace.evaluation import thresholds
-from phototrace.evaluation.detection import KS, Detection, Estimate, Figures, ScoredImage, Variant
+from phototrace.evaluation.detection import KS, CheckEvaluation, Estimate, Figures, ScoredImage, Variant
 from phototrace.images import ImageFile, load_photo
 from phototrace.images.encode import thumbnail_uri
 from phototrace.reports.graph_drawing import THUMBNAIL_SIDE
 from phototrace.text import counted
 from phototrace_app.checking.checks import previews
-from phototrace_app.evaluating.eval_detect import detection_images, list_detections
+from phototrace_app.evaluating.eval_detect import detection_images, list_detections, remove_detection
 from phototrace_dashboards import charts, widgets
-from phototrace_dashboards.text import empty, show, when
+from phototrace_dashboards.removal import remove_button
+from phototrace_dashboards.text import empty, news, show, when
 
 MODES: dict[Mode, str] = {"default": "Default", "paper": "Exact match"}
 RULES = {False: "NR + AR", True: "NR"}
@@ -25,17 +26,21 @@ GALLERY_PAGE = 9
 
 
 def draw() -> None:
+    news()
     if not (found := list_detections()):
         empty("No evaluations of the check yet.", "phototrace eval detect FORGED_FOLDER GENUINE_FOLDER")
         return
     with st.container(horizontal=True, vertical_alignment="bottom"):
         detection = widgets.choose("Evaluation", {one.id: one for one in found}, _name, "detection")
+        remove_button(detection.id or 0, remove_detection)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         figures = _chosen_variant(detection)
     _headline(detection, figures)
     images = _images(detection.id, detection.created_at, figures.variant)
     curve, slider = st.columns(2)
     with slider, st.card("Threshold", caption="Starts at the check's own. Moving it changes nothing that is stored."):
-        cut = _threshold(images, f"threshold {detection.id} {figures.variant.name}")
+        start = thresholds.own_threshold(images, figures.variant, detection.false_alarm_rate)
+        cut = _threshold(images, start, f"threshold {detection.id} {figures.variant.name}")
     with curve, st.card("ROC curve", caption="Every threshold, with the chosen one marked."):
         _roc(images, cut)
     _by_variant(detection)
@@ -52,11 +57,12 @@ def _images(detection: int, _made: datetime, variant: Variant) -> list[ScoredIma
     return detection_images(detection, variant)
 
 
-def _name(one: Detection) -> str:
-    return f"#{one.id} {one.dataset} · {one.forged} forged, {one.genuine} genuine · {when(one.created_at)}"
+def _name(one: CheckEvaluation) -> str:
+    images, aim = f"{one.forged} forged, {one.genuine} genuine", f"set for {100 * one.false_alarm_rate:g}% false alarms"
+    return f"#{one.id} {one.dataset} · {images} · {aim} · rules {one.rule_set} · {when(one.created_at)}"
 
 
-def _chosen_variant(detection: Detection) -> Figures:
+def _chosen_variant(detection: CheckEvaluation) -> Figures:
     mode = widgets.switch("Mode", MODES, "mode", help="Exact match is the paper's own rule.")
     normal_only = widgets.switch(
         "Rules", RULES, "rules", help="Normal Rules (NR), with or without Abnormal Rules (AR)."
@@ -65,7 +71,7 @@ def _chosen_variant(detection: Detection) -> Figures:
     return by_k[widgets.switch("Captions judged (k)", {k: str(k or "all") for k in by_k}, f"k {mode}")]
 
 
-def _headline(detection: Detection, figures: Figures) -> None:
+def _headline(detection: CheckEvaluation, figures: Figures) -> None:
     for column, (name, title) in zip(st.columns(len(FIGURES)), FIGURES.items(), strict=True):
         one, form = getattr(figures, name), ".2f" if name == "auc" else ".0%"
         column.metric(title, f"{one.value:{form}}", _interval(one, form), "off", border=True, delta_arrow="off")
@@ -80,8 +86,8 @@ def _interval(one: Estimate, form: str) -> str:
     return f"95% interval {one.low:{form}} to {one.high:{form}}"
 
 
-def _threshold(images: list[ScoredImage], key: str) -> thresholds.Cut:
-    start, step = thresholds.own_threshold(images), 1 / thresholds.STEPS
+def _threshold(images: list[ScoredImage], start: float, key: str) -> thresholds.Cut:
+    step = 1 / thresholds.STEPS
     cut = thresholds.cut_at(images, st.slider("Flag a score of at least", 0.0, 1.0, start, step, "%.3f", key))
     show("matrix", cut)
     rates = {"Detection": cut.detection_rate, "False alarms": cut.false_alarm_rate}
@@ -98,7 +104,7 @@ def _roc(images: list[ScoredImage], cut: thresholds.Cut) -> None:
     charts.plot([charts.diagonal(), curve, chosen | {"z": 5}], *axes, "ROC curve", 340)
 
 
-def _by_variant(detection: Detection) -> None:
+def _by_variant(detection: CheckEvaluation) -> None:
     caption = "Each at its own threshold, on the k most confident captions. Only the default mode can judge them all."
     with st.card("By k, mode and rules", caption=caption):
         for column, name in zip(st.columns(2), ("true_positive_rate", "false_alarms"), strict=True):
@@ -108,7 +114,7 @@ def _by_variant(detection: Detection) -> None:
             widgets.table(f"detection-{detection.id}", [_row(one) for one in detection.figures])
 
 
-def _bars(detection: Detection, name: str) -> None:
+def _bars(detection: CheckEvaluation, name: str) -> None:
     values = {one.variant: getattr(one, name).value for one in detection.figures}
     series = [
         {

@@ -4,14 +4,16 @@ from functools import partial
 
 import streamlit as st
 
-from phototrace.evaluation.comparison import PAPER, PAPER_FIGURES, latest
+from phototrace.evaluation.comparison import PAPER, PAPER_FIGURES, latest, on_earlier_cases
 from phototrace.evaluation.results import Evaluation
 from phototrace.evaluation.summary import Summary
 from phototrace.provenance.build import METHODS
 from phototrace_app.database import transaction
+from phototrace_app.evaluating.eval_graph import remove_evaluation
 from phototrace_dashboards import charts, widgets
 from phototrace_dashboards.pages import provenance_cases
-from phototrace_dashboards.text import empty, notice, show, when
+from phototrace_dashboards.removal import remove_button
+from phototrace_dashboards.text import empty, news, notice, show, when
 from phototrace_db.graph_evaluations import list_evaluations
 
 DATASETS_AT_FIRST, RUNS_DRAWN = 4, 24
@@ -22,6 +24,7 @@ MEASURES = {
 
 
 def draw() -> None:
+    news()
     with transaction() as session:
         evaluations = [one for one in list_evaluations(session) if one.done]
     if not evaluations:
@@ -44,21 +47,31 @@ def draw() -> None:
 def _scores(evaluations: list[Evaluation]) -> None:
     names = list(dict.fromkeys(one.dataset for one in evaluations))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        datasets = st.multiselect("Data sets", names, names[:DATASETS_AT_FIRST], placeholder="All") or names
+        datasets = (
+            st.multiselect(
+                "Data sets", names, names[:DATASETS_AT_FIRST], placeholder="All", key="data sets", persist_state="page"
+            )
+            or names
+        )
         directed = widgets.switch("Links", {False: "Undirected", True: "Directed"}, "direction")
     chosen = [one for one in evaluations if one.dataset in datasets]
     current = latest(chosen)
     drawn = sorted(current[:RUNS_DRAWN], key=lambda one: (one.dataset, one.mode, -_summary(one, "eo").mean))
-    with st.card(
-        "Overlap with the true graph", caption="The mean over cases with its 95% interval, from each newest run."
-    ):
-        _overlaps(drawn, directed)
+    earlier = on_earlier_cases(evaluations)
+    labels = [provenance_cases.short_name(one) + " · on earlier cases" * (one.id in earlier) for one in drawn]
+    caption = "The mean over cases with its 95% interval, from each method's newest complete run."
+    with st.card("Overlap with the true graph", caption=caption):
+        _overlaps(drawn, labels, directed)
         if len(current) > len(drawn):
             show("soft", f"The newest {len(drawn)} of {len(current)} are drawn. The table has every run.")
     with st.card("Quality against time", caption="Up and to the left is better. Times are as each run measured them."):
-        _against_time(drawn, "directed_eo" if directed else "eo", MEASURES[directed])
+        shown = {label: one for label, one in zip(labels, drawn, strict=True) if one.directed or not directed}
+        _against_time(shown, "directed_eo" if directed else "eo", MEASURES[directed])
     with st.card("Every run"):
         widgets.table("graph-evaluations", [_row(one) for one in chosen])
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            run = provenance_cases.choose_run("Run to remove", chosen, "run to remove")
+            remove_button(run.id, remove_evaluation)
 
 
 def _summary(evaluation: Evaluation, measure: str) -> Summary:
@@ -69,29 +82,31 @@ def _colour(evaluation: Evaluation) -> str:
     return charts.colour(METHODS.index(evaluation.method)) if evaluation.method in METHODS else charts.GREY
 
 
-def _overlaps(evaluations: list[Evaluation], directed: bool) -> None:
+def _overlaps(evaluations: list[Evaluation], labels: list[str], directed: bool) -> None:
     def interval(one: Evaluation, measure: str) -> charts.Interval:
         summary, by_chance = _summary(one, measure), measure.startswith("directed") and not one.directed
         return charts.Interval(summary.mean, summary.low, summary.high, charts.GREY if by_chance else _colour(one))
 
     panels = {title: [interval(one, name) for one in evaluations] for name, title in MEASURES[directed].items()}
-    charts.intervals([provenance_cases.short_name(one) for one in evaluations], panels, "Overlap by method")
+    charts.intervals(labels, panels, "Overlap by method")
     if directed and not all(one.directed for one in evaluations):
         show("soft", "Grey: the method finds no direction, so its directed scores are chance.")
 
 
-def _against_time(evaluations: list[Evaluation], measure: str, titles: dict[str, str]) -> None:
+def _against_time(evaluations: dict[str, Evaluation], measure: str, titles: dict[str, str]) -> None:
+    timed = {name: (one, one.seconds.mean) for name, one in evaluations.items() if one.seconds}
+    middle = max((seconds for _, seconds in timed.values()), default=0) / 2
+    label = {"show": True, "formatter": "{a}", "color": "inherit"}
     series = [
         charts.dots(
-            provenance_cases.short_name(one),
-            [[one.seconds.mean, _summary(one, measure).mean]],
+            name,
+            [[seconds, _summary(one, measure).mean]],
             _colour(one),
             14,
-            label={"show": True, "position": "right", "formatter": "{a}", "color": "inherit"},
-            labelLayout={"hideOverlap": True},
+            label=label | {"position": "left" if seconds > middle else "right"},
+            labelLayout={"moveOverlap": "shiftY"},
         )
-        for one in evaluations
-        if one.seconds
+        for name, (one, seconds) in timed.items()
     ]
     axes = charts.axis("Seconds a case", min=0, boundaryGap=[0, "20%"]), charts.axis(titles[measure], max=1)
     tooltip = {"formatter": "{a}<br>{c}"}
@@ -100,8 +115,9 @@ def _against_time(evaluations: list[Evaluation], measure: str, titles: dict[str,
 
 def _row(one: Evaluation) -> widgets.Row:
     row = {"Run": one.id, "Data set": one.dataset, "Mode": one.mode, "Method": one.method, "Cases": one.done}
-    scores = {"VO": one.vo, "EO": one.eo, "VEO": one.veo, "Directed EO": one.directed_eo}
-    scores |= {"Directed VEO": one.directed_veo, "Seconds": one.seconds}
+    directed = {"Directed EO": one.directed_eo, "Directed VEO": one.directed_veo}
+    scores = {"VO": one.vo, "EO": one.eo, "VEO": one.veo} | (directed if one.directed else dict.fromkeys(directed))
+    scores |= {"Seconds": one.seconds}
     means = {name: summary and summary.mean for name, summary in scores.items()}
     ends = {f"{name}, {end}": x and getattr(x, end) for name, x in scores.items() for end in ("low", "high")}
     counts = {"Failed": one.failed, "To do": one.cases - one.done}

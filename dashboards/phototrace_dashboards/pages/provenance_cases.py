@@ -6,7 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from phototrace.evaluation.comparison import difference, rivals
+from phototrace.evaluation.comparison import difference
 from phototrace.evaluation.results import CaseDetail, CaseFigures, Evaluation
 from phototrace.reports.judged_drawing import COLOURS, judged_svg
 from phototrace.text import counted
@@ -29,10 +29,11 @@ _drawing = lru_cache(maxsize=8)(judged_svg)
 
 
 def short_name(one: Evaluation) -> str:
-    return f"{one.method} #{one.id} · {one.dataset}{', end to end' * (one.mode != 'oracle')}"
+    unfinished = "" if one.complete else f" · only {one.done} of {one.cases} cases"
+    return f"{one.method} #{one.id} · {one.dataset}{', end to end' * (one.mode != 'oracle')}{unfinished}"
 
 
-def _choose(label: str, evaluations: list[Evaluation], key: str) -> Evaluation:
+def choose_run(label: str, evaluations: list[Evaluation], key: str) -> Evaluation:
     def describe(one: Evaluation) -> str:
         return f"{short_name(one)} · {counted(one.cases, 'case')} · {when(one.created_at)}"
 
@@ -40,7 +41,7 @@ def _choose(label: str, evaluations: list[Evaluation], key: str) -> Evaluation:
 
 
 def draw_errors(evaluations: list[Evaluation]) -> None:
-    evaluation = _choose("Run", evaluations, "errors of")
+    evaluation = choose_run("Run", evaluations, "errors of")
     with transaction() as session:
         errors = stored.errors_by_edit(session, evaluation.id)
     if not errors:
@@ -62,15 +63,22 @@ def draw_errors(evaluations: list[Evaluation]) -> None:
 
 def draw_comparison(evaluations: list[Evaluation]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = _choose("Run A", evaluations, "run a")
-        others = rivals(first, evaluations)
-        second = _choose("Run B, on the same cases", others, "run b") if others else None
+        first = choose_run("Run A", evaluations, "run a")
+        with transaction() as session:
+            rivals = stored.rivals(session, first)
+        others = [one for one in evaluations if one.id in rivals]
+        second = choose_run("Run B, on the same cases", others, "run b") if others else None
         score = widgets.switch("Score", SCORES, "score")
     with transaction() as session:
         pairs = list(stored.paired_scores(session, first.id, second.id, score)) if second else []
     if second is None or not pairs:
         empty("No other run has the same cases.", "phototrace eval graph CASES -m auto -m sift")
         return
+    if score.startswith("directed") and (blind := [one.method for one in (first, second) if not one.directed]):
+        notice("info", f"{blind[0]} finds no directions, so its directed scores are chance. Compare EO or VEO.")
+        return
+    if len(pairs) < max(first.cases, second.cases):
+        notice("warn", f"The two runs share only {counted(len(pairs), 'case')}. The others are left out.")
     _difference(pairs, SCORES[score])
     left, right = st.columns(2)
     with left, st.card("Case by case", caption="Above the line, B did better. A larger dot holds more cases."):
@@ -108,7 +116,7 @@ def _scatter(pairs: list[tuple[str, float, float]], first: str, second: str) -> 
 
 def draw_worst(evaluations: list[Evaluation]) -> None:
     with st.container(horizontal=True):
-        evaluation = _choose("Run", evaluations, "worst of")
+        evaluation = choose_run("Run", evaluations, "worst of")
         with transaction() as session:
             worst = stored.worst_cases(session, evaluation.id, WORST_LISTED)
         case = widgets.choose("Case, worst first", {x.case: x for x in worst}, _case_name, f"case of {evaluation.id}")
@@ -117,11 +125,14 @@ def draw_worst(evaluations: list[Evaluation]) -> None:
     else:
         with transaction() as session:
             detail = stored.case_detail(session, evaluation.id, case.case)
-        _judged_case(detail, f"judged-{evaluation.id}-{worst.index(case)}")
+        _judged_case(
+            detail, detail.has_true_directions(evaluation.directed), f"judged-{evaluation.id}-{worst.index(case)}"
+        )
+    scores = {name: title for name, title in SCORES.items() if evaluation.directed or "directed" not in name}
     with st.card(f"The worst {counted(len(worst), 'case')}"):
         rows = [
             {"Case": x.case, "Images": x.images}
-            | {title: float(getattr(x, name)) for name, title in SCORES.items()}
+            | {title: float(getattr(x, name)) for name, title in scores.items()}
             | {"Seconds": x.seconds, "Error": x.error}
             for x in worst
         ]
@@ -132,16 +143,19 @@ def _case_name(one: CaseFigures) -> str:
     return f"{one.case} · " + ("failed" if one.error else f"EO {one.eo:.2f} · {one.images} images")
 
 
-def _judged_case(detail: CaseDetail, key: str) -> None:
+def _judged_case(detail: CaseDetail, arrows: bool, key: str) -> None:
     left, right = st.columns([3, 2])
     with left, st.card("The true graph, and what was found"):
-        graph_view(_drawing(detail), key, height=TALL)
+        graph_view(_drawing(detail, arrows), key, height=TALL)
         show("legend", LEGEND)
+        if not arrows:
+            show("soft", "This run was stored without the true directions. Evaluate again to see them.")
         if not all(Path(node.path).is_file() for node in detail.nodes):
             show("soft", "Some images are no longer where they were evaluated.")
-    with right, st.card("Links", caption="Errors first."):
-        links = sorted(detail.links, key=lambda link: link.verdict == "right")
+    with right, st.card("Links", caption="Errors first. All but a false link point as they truly do."):
+        ends = ("Source", "Target") if arrows else ("One image", "The other")
         rows = [
-            {"Verdict": x.verdict, "Source": x.source, "Target": x.target, "Edits": ", ".join(x.edits)} for x in links
+            {"Verdict": x.verdict} | dict(zip(ends, x.true_ends, strict=True)) | {"Edits": ", ".join(x.edits)}
+            for x in sorted(detail.links, key=lambda link: link.verdict == "right")
         ]
         widgets.table("judged-links", rows)

@@ -59,13 +59,17 @@ def difference(pairs: Sequence[tuple[str, float, float]]) -> Difference:
 
 
 def latest(newest_first: Iterable[Evaluation]) -> list[Evaluation]:
-    """The newest run of each method and model on each data set."""
+    """The newest complete run of each method and model on each data set, or if there is none the newest begun."""
     kept: dict[tuple[object, ...], Evaluation] = {}
     for one in newest_first:
-        kept.setdefault((one.dataset, one.folder, one.mode, one.method, one.model), one)
+        key = one.dataset, one.folder, one.mode, one.method, one.model
+        if key not in kept or (one.complete and not kept[key].complete):
+            kept[key] = one
     return list(kept.values())
 
 
-def rivals(evaluation: Evaluation, others: Iterable[Evaluation]) -> list[Evaluation]:
-    """The other runs on the same cases. Two data sets may name their cases alike, so names alone pair nothing."""
-    return [one for one in others if one.folder == evaluation.folder and one.id != evaluation.id]
+def on_earlier_cases(newest_first: Iterable[Evaluation]) -> set[int]:
+    """The complete runs whose folder held other cases when a newer run was made."""
+    newest: dict[str, int | None] = {}
+    complete = (one for one in newest_first if one.complete)
+    return {one.id for one in complete if newest.setdefault(one.folder, one.cases_digest) != one.cases_digest}

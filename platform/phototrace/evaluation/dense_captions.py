@@ -27,7 +27,7 @@ class Found(NamedTuple):
     confidence: float
 
 
-class Scores(BaseModel, frozen=True):
+class CaptionScores(BaseModel, frozen=True):
     mean_ap: float
     localisation_ap: float
     """The same, whatever the captions say."""
@@ -89,14 +89,14 @@ class Tally:
         self.true_boxes += len(boxes)
         self._rows.append(rows)
 
-    def scores(self) -> Scores:
+    def scores(self) -> CaptionScores:
         rows = np.concatenate(self._rows)
         _, overlap, language = rows[np.argsort(-rows[:, 0], kind="stable")].T
         placed = [overlap >= least - ROUNDING for least in MIN_OVERLAPS]
         worded = [language > least + ROUNDING for least in MIN_METEORS]
         ap = [[average_precision(box & words, self.true_boxes) for words in worded] for box in placed]
         localisation = np.mean([average_precision(box, self.true_boxes) for box in placed])
-        return Scores(mean_ap=float(np.mean(ap)), localisation_ap=float(localisation), ap=ap)
+        return CaptionScores(mean_ap=float(np.mean(ap)), localisation_ap=float(localisation), ap=ap)
 
 
 def average_precision(hits: NDArray, true_boxes: int) -> float:

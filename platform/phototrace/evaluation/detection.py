@@ -54,7 +54,7 @@ class Figures(BaseModel, frozen=True):
     auc: Estimate
 
 
-class Detection(BaseModel, frozen=True):
+class CheckEvaluation(BaseModel, frozen=True):
     format: int = 1
     id: int | None = None
     created_at: datetime | None = None
@@ -111,15 +111,15 @@ def share(hits: int, count: int) -> Estimate:
 
 
 def auc(forged: Sequence[float], genuine: Sequence[float]) -> Estimate:
-    """The chance that a forged image outscores a genuine one, a tie counting half, with DeLong's interval."""
-    wins, losses = _share_below(forged, genuine), _share_below(genuine, forged)
-    value = float(wins.mean())
-    if min(len(forged), len(genuine)) < 2:
-        return Estimate(value=value, low=0, high=1)
-    reach = Z * math.sqrt(wins.var(ddof=1) / len(wins) + losses.var(ddof=1) / len(losses))
-    return Estimate(value=value, low=max(0, value - reach), high=min(1, value + reach))
+    """The chance that a forged image outscores a genuine one, a tie counting half."""
+    ordered = np.sort(genuine)
+    wins = (ordered.searchsorted(forged, "left") + ordered.searchsorted(forged, "right")) / (2 * len(ordered))
+    return auc_estimate(float(wins.mean()), len(forged), len(genuine))
 
 
-def _share_below(scores: Sequence[float], others: Sequence[float]) -> np.ndarray:
-    ordered = np.sort(others)
-    return (ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")) / (2 * len(ordered))
+def auc_estimate(value: float, forged: int, genuine: int) -> Estimate:
+    """With Newcombe's score interval (2006, method 5), which keeps its width at an AUC of 1, as Wilson's does."""
+    true, others = np.linspace(0, 1, 2001), (forged + genuine) / 2 - 1
+    variance = true * (1 - true) * (1 + others * ((1 - true) / (2 - true) + true / (1 + true))) / (forged * genuine)
+    plausible = [value, *true[(true - value) ** 2 <= Z**2 * variance].tolist()]
+    return Estimate(value=value, low=min(plausible), high=max(plausible))

@@ -43,7 +43,7 @@ class Matching[T]:
 
 
 @dataclass(frozen=True)
-class Overlap:
+class GraphOverlap:
     """Right and missed links point the true way; false ones point as they were found."""
 
     nodes: Matching[str]
@@ -65,10 +65,10 @@ class Overlap:
         return _f1(self.nodes, self.links)
 
 
-def overlap(found: NamedGraph, true: NamedGraph, directed: bool = False) -> Overlap:
+def overlap(found: NamedGraph, true: NamedGraph, directed: bool = False) -> GraphOverlap:
     """Undirected, a true link takes one found link that points either way; giving both costs a false link."""
     links = found.links if directed else frozenset(_turned_to_match(link, found, true) for link in found.links)
-    return Overlap(Matching.of(found.nodes, true.nodes), Matching.of(links, true.links))
+    return GraphOverlap(Matching.of(found.nodes, true.nodes), Matching.of(links, true.links))
 
 
 def _turned_to_match(link: Edge, found: NamedGraph, true: NamedGraph) -> Edge:

@@ -12,7 +12,7 @@ import networkx as nx
 from PIL import Image, ImageFilter
 
 from phototrace.evaluation.cases import TrueCase
-from phototrace.evaluation.graph_overlap import NamedGraph, Overlap, overlap
+from phototrace.evaluation.graph_overlap import GraphOverlap, NamedGraph, overlap
 from phototrace.evaluation.results import CaseDetail, CaseFigures, JudgedLink, JudgedNode
 from phototrace.images import ImageFile
 from phototrace.provenance.build import build_graph
@@ -67,7 +67,7 @@ def _warm_up(method: Method) -> None:
     method.build(files)
 
 
-def _judge_nodes(case: TrueCase, graph: ProvenanceGraph | None, result: Overlap) -> Iterator[JudgedNode]:
+def _judge_nodes(case: TrueCase, graph: ProvenanceGraph | None, result: GraphOverlap) -> Iterator[JudgedNode]:
     confidences = {node["file"]: node["nodeConfidenceScore"] for node in graph.to_dict()["nodes"]} if graph else {}
     for verdict in ("right", "missed", "false"):
         for file in sorted(getattr(result.nodes, verdict)):
@@ -75,7 +75,7 @@ def _judge_nodes(case: TrueCase, graph: ProvenanceGraph | None, result: Overlap)
             yield JudgedNode(file=file, path=str(case.folder / file), verdict=verdict, confidence=confidence)
 
 
-def _judge_links(case: TrueCase, graph: ProvenanceGraph | None, result: Overlap) -> Iterator[JudgedLink]:
+def _judge_links(case: TrueCase, graph: ProvenanceGraph | None, result: GraphOverlap) -> Iterator[JudgedLink]:
     truth = nx.DiGraph(list(case.truth.links))
     for link in graph.links if graph else ():
         assert graph
@@ -84,9 +84,10 @@ def _judge_links(case: TrueCase, graph: ProvenanceGraph | None, result: Overlap)
         if ends in result.links.false:
             yield JudgedLink(**found, verdict="false", edits=_edits_into_later(case, truth, ends))
         elif ends in case.edits:
-            yield JudgedLink(**found, verdict="right", edits=case.edits[ends])
+            yield JudgedLink(**found, verdict="right", edits=case.edits[ends], turned=False)
         else:
-            yield JudgedLink(**found, verdict="reversed" if graph.directed else "right", edits=case.edits[ends[::-1]])
+            found["verdict"] = "reversed" if graph.directed else "right"
+            yield JudgedLink(**found, edits=case.edits[ends[::-1]], turned=True)
     for source, target in sorted(result.links.missed):
         yield JudgedLink(source=source, target=target, verdict="missed", edits=case.edits[source, target])
 

@@ -29,11 +29,21 @@ class JudgedLink(BaseModel, frozen=True):
     edits: tuple[str, ...] = ()
     """The true edits along the link; for a false link, those that truly made the later of its two images."""
     confidence: float | None = None
+    turned: bool | None = None
+    """Whether the true link points the other way, as a right one may under a method that finds no directions."""
+
+    @property
+    def true_ends(self) -> tuple[str, str]:
+        return (self.target, self.source) if self.turned or self.verdict == "reversed" else (self.source, self.target)
 
 
 class CaseDetail(BaseModel, frozen=True):
     nodes: tuple[JudgedNode, ...] = ()
     links: tuple[JudgedLink, ...] = ()
+
+    def has_true_directions(self, directed: bool) -> bool:
+        """Not so in what release 0.2.0 stored for a method that finds no directions."""
+        return directed or all(link.turned is not None for link in self.links if link.verdict == "right")
 
     def to_system_json(self, directed: bool) -> dict[str, Any]:
         """The graph that was found, for a NIST submission."""
@@ -100,3 +110,9 @@ class Evaluation(BaseModel, frozen=True):
     descriptor_length: int | None = None
     descriptor_bytes: int | None = None
     """Of all the cases together."""
+    cases_digest: int | None = None
+    """The same for two complete runs on the same files and truth."""
+
+    @property
+    def complete(self) -> bool:
+        return self.done >= self.cases

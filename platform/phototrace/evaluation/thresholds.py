@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phototrace.evaluation.detection import Estimate, ScoredImage, share
+from phototrace.commonsense.results import PAPER_K
+from phototrace.evaluation.detection import Estimate, ScoredImage, Variant, share
 
 STEPS = 1000
 
@@ -38,10 +39,13 @@ def cut_at(images: Sequence[ScoredImage], threshold: float) -> Cut:
     return Cut(cell(True, True), cell(True, False), cell(False, True), cell(False, False))
 
 
-def own_threshold(images: Sequence[ScoredImage]) -> float:
-    """The check's own, to the nearest step: the highest that flags all that it flagged."""
-    lowest = min((one.score for one in images if one.flagged and not one.error), default=1.0)
-    return math.floor(lowest * STEPS) / STEPS
+def own_threshold(images: Sequence[ScoredImage], variant: Variant, false_alarm_rate: float) -> float:
+    """The check's own. A calibration has only so many ranks, so it is moved as far as its verdicts show it to lie."""
+    stated = 1 - false_alarm_rate if variant.mode == "default" else 1 / (variant.k or PAPER_K)
+    judged = [one for one in images if not one.error]
+    above_passed = max((math.floor(one.score * STEPS) + 1 for one in judged if not one.flagged), default=0)
+    lowest_flagged = min((math.floor(one.score * STEPS) for one in judged if one.flagged), default=STEPS)
+    return min(max(round(stated * STEPS), above_passed), lowest_flagged) / STEPS
 
 
 def roc_curve(images: Sequence[ScoredImage]) -> list[tuple[float, float]]:

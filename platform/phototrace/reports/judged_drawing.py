@@ -22,12 +22,13 @@ ARCH = 36
 GONE = np.full((3, 4, 3), 226, np.uint8)
 
 
-def judged_svg(detail: CaseDetail) -> str:
+def judged_svg(detail: CaseDetail, arrows: bool = True) -> str:
     """An image that is no longer where it was evaluated is drawn grey."""
     at = {node.file: position for position, node in enumerate(detail.nodes)}
-    true = {_true_ends(link, at): link for link in detail.links if link.verdict != "false"}
+    true = {(at[link.true_ends[0]], at[link.true_ends[1]]): link for link in detail.links if link.verdict != "false"}
     nodes = tuple(Node(file=node.file, sha256="", width=0, height=0, format="") for node in detail.nodes)
-    graph = ProvenanceGraph(method="auto", nodes=nodes, links=tuple(_drawn_links(true)))
+    links = _drawn_links(true) if arrows else (Link(source=a, target=b, confidence=1) for a, b in true)
+    graph = ProvenanceGraph(method="auto" if arrows else "tae", nodes=nodes, links=tuple(links))
     colours = {ends: COLOURS[link.verdict] for ends, link in true.items()}
     scene = graph_scene.scene_of(graph)
     false = [(at[link.source], at[link.target]) for link in detail.links if link.verdict == "false"]
@@ -42,11 +43,6 @@ def judged_svg(detail: CaseDetail) -> str:
         nodes=detail.nodes,
         room=ARCH,
     )
-
-
-def _true_ends(link: JudgedLink, at: dict[str, int]) -> tuple[int, int]:
-    ends = at[link.source], at[link.target]
-    return (ends[1], ends[0]) if link.verdict == "reversed" else ends
 
 
 def _drawn_links(true: dict[tuple[int, int], JudgedLink]) -> Iterator[Link]:

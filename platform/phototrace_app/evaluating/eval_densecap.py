@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from phototrace.captioning.captioner import Captioner
 from phototrace.captioning.genome.captions import MAX_WORDS, words_of
 from phototrace.captioning.genome.reading import AnnotatedImage, Counts, RegionSet
-from phototrace.evaluation.dense_captions import Found, Scores, Tally
+from phototrace.evaluation.dense_captions import CaptionScores, Found, Tally
 from phototrace.images import ImageFile, load_photo
 from phototrace.outputs import write_output
 from phototrace.progress import Progress, silent
@@ -28,14 +28,14 @@ class DenseEvaluation(BaseModel, frozen=True):
     counts: Counts
     true_boxes: int
     """After merging."""
-    scores: Scores
+    scores: CaptionScores
     different_captions: int
     """A model that writes only a handful has learnt the language and not the pictures, which mAP hides."""
     commonest_caption: str
     """The set's own, which a baseline could not know in advance."""
-    on_whole_image: Scores
+    on_whole_image: CaptionScores
     """The commonest caption, once for each image. It needs no model."""
-    on_found_boxes: Scores
+    on_found_boxes: CaptionScores
     """The commonest caption on the captioner's own boxes."""
 
 

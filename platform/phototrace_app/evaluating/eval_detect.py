@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from phototrace import __version__, commonsense
 from phototrace.captioning.captioner import Captioner, open_captioner
 from phototrace.commonsense.caption_files import read_captions
 from phototrace.commonsense.judge import judgeable
@@ -17,7 +16,7 @@ from phototrace.commonsense.rules import DEFAULT_SET
 from phototrace.commonsense.similarity import word_model
 from phototrace.errors import InputError, UnavailableError
 from phototrace.evaluation import detection
-from phototrace.evaluation.detection import VARIANTS, Detection, LabelledImage, ScoredImage, Variant
+from phototrace.evaluation.detection import VARIANTS, CheckEvaluation, LabelledImage, ScoredImage, Variant
 from phototrace.images import ImageFile, Skipped, find_images
 from phototrace.progress import Progress, silent, tracked
 from phototrace_app.checking import captioning
@@ -26,6 +25,7 @@ from phototrace_app.checking.judging import Judge, open_judge
 from phototrace_app.compute.cluster import capacity, cluster
 from phototrace_app.compute.spread import spread
 from phototrace_app.database import transaction
+from phototrace_app.evaluating.code_version import CHECK_CODE, code_digest
 from phototrace_db import detections as stored
 
 Opener = Callable[[str | None], Captioner]
@@ -44,7 +44,7 @@ def evaluate_detection(
     gpus: float = 0,
     progress: Progress = silent,
     opener: Opener = open_captioner,
-) -> Detection:
+) -> CheckEvaluation:
     """From two folders, or two files of captions. `captioner` is a hub name or a folder that every node can see."""
     options = CheckOptions(rule_set=rule_set, false_alarm_rate=false_alarm_rate)
     dataset = name or f"{forged.resolve().name} and {genuine.resolve().name}"
@@ -134,7 +134,7 @@ def _caption_batches(
 
 def evaluate_described(
     forged: Results, genuine: Results, dataset: str, options: CheckOptions, progress: Progress = silent
-) -> Detection:
+) -> CheckEvaluation:
     """Judges captions under every variant. The same captions and rules give back the stored evaluation."""
     results = [judgeable(one) for one in (*forged, *genuine)]
     if not (described := [one for one in results if isinstance(one, Described)]):
@@ -146,7 +146,7 @@ def evaluate_described(
             return earlier
         verdicts = iter(_verdicts(judge, described, options, progress))
     images = [_labelled(one, n < len(forged), verdicts) for n, one in enumerate(results)]
-    summary = Detection(
+    summary = CheckEvaluation(
         dataset=dataset,
         captioner=described[0].captioner,
         rule_set=options.rule_set,
@@ -162,9 +162,7 @@ def evaluate_described(
 
 
 def _key(*facts: object) -> str:
-    """The judge's own code and word lists are part of it: a researcher who edits them must not get old figures."""
-    code = sorted(path for path in Path(commonsense.__file__).parent.rglob("*.*") if path.suffix != ".pyc")
-    return hashlib.sha256(repr((__version__, *facts)).encode() + b"".join(map(Path.read_bytes, code))).hexdigest()
+    return hashlib.sha256(repr((code_digest(CHECK_CODE), *facts)).encode()).hexdigest()
 
 
 def _verdicts(
@@ -184,9 +182,14 @@ def _labelled(result: Described | Skipped, forged: bool, verdicts: Iterator[dict
     return LabelledImage(file=result.file, sha256=None, forged=forged, error=result.reason, verdicts=wrong)
 
 
-def list_detections() -> list[Detection]:
+def list_detections() -> list[CheckEvaluation]:
     with transaction() as session:
         return stored.list_detections(session)
+
+
+def remove_detection(detection_id: int) -> None:
+    with transaction() as session:
+        stored.delete_detection(session, detection_id)
 
 
 def detection_images(detection_id: int, variant: Variant = VARIANTS[0]) -> list[ScoredImage]:

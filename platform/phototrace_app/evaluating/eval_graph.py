@@ -1,13 +1,12 @@
 """Evaluating graph methods over Ray. Each result is stored as it arrives, so a rerun does only what is left."""
 
-import functools
 import hashlib
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
-from phototrace import __version__, provenance
 from phototrace.errors import InputError
 from phototrace.evaluation.cases import TrueCase, read_cases
 from phototrace.evaluation.measure import Method, measure
@@ -20,7 +19,10 @@ from phototrace.progress import Progress, silent, tracked
 from phototrace.provenance.build import EMBEDDING_METHODS, check_method
 from phototrace_app.compute.spread import Outcome, spread
 from phototrace_app.database import transaction
+from phototrace_app.evaluating.code_version import GRAPH_CODE, code_digest
 from phototrace_db import graph_evaluations as stored
+
+NEEDS = dict.fromkeys(("alexnet", "deepmatching", "delf", "resnet18"), "torch") | {"surf": "mahotas"}
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,14 @@ def choose_methods(
     methods = []
     for name in dict.fromkeys(names):
         check_method(name)
+        if name in NEEDS and not find_spec(NEEDS[name]):
+            raise ModuleNotFoundError(name=NEEDS[name])
         if name == "alexnet" and name not in weights:
             raise InputError("alexnet needs --weights alexnet=FILE, with torchvision's AlexNet saved as safetensors")
         file = weights[name].absolute() if name in weights else None
         folder = model.absolute() if model and name in EMBEDDING_METHODS else None
         model_id = read_card(folder or SHIPPED, KIND).id if name in EMBEDDING_METHODS else None
-        weights_id = f"{file.name}@{_digest([file])[:10]}" if file else None
+        weights_id = f"{file.name}@{ImageFile(file.name, file).sha256()[:10]}" if file else None
         methods.append(Method(name, folder, file, " + ".join(filter(None, (model_id, weights_id)))))
     return methods
 
@@ -74,12 +78,15 @@ def evaluate_graphs(
     progress: Progress = silent,
 ) -> list[Evaluation]:
     """One evaluation for each method. With `fresh`, earlier results are kept but not reused."""
-    cases, searching = _retrieved(folder, end_to_end, progress) if end_to_end else (read_cases(folder), {})
+    cases, searching = read_cases(folder), dict[str, float]()
     fingerprints = {case.name: case.fingerprint() for case in cases}
+    if end_to_end:
+        cases, searching = _retrieved(folder, end_to_end, progress)
+        fingerprints = {case.name: f"{fingerprints[case.name]}:{case.fingerprint()}" for case in cases}
     with transaction() as session:
         rows = [_row(folder.resolve(), name, method, end_to_end, len(cases)) for method in methods]
-        ids = [stored.open_evaluation(session, row, fresh) for row in rows]
-        finished = {evaluation: stored.keep_finished(session, evaluation, fingerprints) for evaluation in ids}
+        finished = dict(stored.open_evaluation(session, row, fingerprints, fresh) for row in rows)
+    ids = list(finished)
     total = sum(len(cases) - len(done) for done in finished.values())
     if total:
         tasks = _tasks(cases, fingerprints, dict(zip(ids, methods, strict=True)), finished, searching)
@@ -114,7 +121,8 @@ def _named_from(folder: Path, file: ImageFile) -> ImageFile:
 def _row(
     folder: Path, name: str | None, method: Method, end_to_end: EndToEnd | None, cases: int
 ) -> stored.EvaluationRow:
-    facts = __version__, _code_digest(), str(folder), method.name, method.version, end_to_end
+    code = code_digest((*GRAPH_CODE, "retrieval") if end_to_end else GRAPH_CODE)
+    facts = code, str(folder), method.name, method.version, end_to_end
     return stored.EvaluationRow(
         key=hashlib.sha256(repr(facts).encode()).hexdigest(),
         dataset=name or folder.name,
@@ -125,17 +133,6 @@ def _row(
         directed=method.name == "auto",
         cases=cases,
     )
-
-
-@functools.cache
-def _code_digest() -> str:
-    """Of the methods' own code and weights: a researcher who edits one must not get old figures."""
-    return _digest(sorted(path for path in Path(provenance.__file__).parent.rglob("*.*") if path.suffix != ".pyc"))
-
-
-def _digest(paths: Sequence[Path]) -> str:
-    hashes = "".join(ImageFile(path.name, path).sha256() for path in paths if not path.is_dir())
-    return hashlib.sha256(hashes.encode()).hexdigest()
 
 
 def _tasks(
@@ -166,6 +163,11 @@ def _store(outcome: Outcome[_Task, tuple[CaseFigures, CaseDetail]]) -> None:
     failure = CaseFigures(case=task.case.name, images=len(task.case.truth.nodes), error=reason), CaseDetail()
     with transaction() as session:
         stored.store_result(session, task.evaluation, task.fingerprint, *(outcome.value or failure))
+
+
+def remove_evaluation(evaluation: int) -> None:
+    with transaction() as session:
+        stored.delete_evaluation(session, evaluation)
 
 
 def case_figures(evaluation: Evaluation) -> list[CaseFigures]:

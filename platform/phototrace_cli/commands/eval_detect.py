@@ -10,7 +10,7 @@ from phototrace_cli.groups import evaluate
 from phototrace_cli.output import JsonOption, print_json, print_table, progress_bars, warn
 
 if TYPE_CHECKING:
-    from phototrace.evaluation.detection import Detection
+    from phototrace.evaluation.detection import CheckEvaluation
 
 FAILURES_SHOWN = 5
 
@@ -53,7 +53,7 @@ def detect(
         print_detection(detection)
 
 
-def print_detection(detection: Detection) -> None:
+def print_detection(detection: CheckEvaluation) -> None:
     counts = f"{detection.forged} forged, {detection.genuine} genuine, {detection.failed} failed"
     columns = "Rules", "k", "True positives", "False alarms", "Accuracy", "AUC"
     for mode in ("default", "paper"):

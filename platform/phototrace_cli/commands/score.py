@@ -10,7 +10,7 @@ from phototrace_cli.groups import RESEARCH, group
 from phototrace_cli.output import JsonOption, errors, plain, print_json, print_table
 
 if TYPE_CHECKING:
-    from phototrace.evaluation.nist.scores import Scores
+    from phototrace.evaluation.nist.scores import NistScores
 
 score = group("score", "Score a NIST submission as MediScore does.", RESEARCH)
 
@@ -89,7 +89,7 @@ def filtering(
     _report(score_filtering(trials, types), output, verbose, as_json)
 
 
-def _report(tables: Scores, output: Path, verbose: bool, as_json: bool) -> None:
+def _report(tables: NistScores, output: Path, verbose: bool, as_json: bool) -> None:
     tables.write(output)
     trials = dict.fromkeys(
         (row["ProvenanceProbeFileID"], row["ProvenanceOutputFileName"]) for row in tables.trial_scores

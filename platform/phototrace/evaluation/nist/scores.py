@@ -9,11 +9,11 @@ from typing import Any
 import networkx as nx
 
 from phototrace.errors import InputError
-from phototrace.evaluation.graph_overlap import Matching, NamedGraph, Overlap, overlap
+from phototrace.evaluation.graph_overlap import GraphOverlap, Matching, NamedGraph, overlap
 from phototrace.evaluation.nist.dataset import PROBE_ID
 from phototrace.evaluation.nist.documents import Document, FileNode, RankedNode
 from phototrace.evaluation.nist.reference import reference_links, reference_types
-from phototrace.evaluation.nist.submission import OUTPUT, Trial
+from phototrace.evaluation.nist.submission import OUTPUT, NistTrial
 from phototrace.outputs import write_output
 from phototrace.tables import to_csv
 
@@ -24,7 +24,7 @@ GRAPH_MEASURES = ("SimNLO", "SimNO", "SimLO", "NodeRecall")
 
 
 @dataclass
-class Scores:
+class NistScores:
     """Each field is the rows of the file of that name."""
 
     scores: list[Row] = field(default_factory=list)
@@ -39,9 +39,9 @@ class Scores:
 
 
 def score_graphs(
-    trials: Sequence[Trial], direct: bool = False, undirected: bool = False, allow_cycles: bool = False
-) -> Scores:
-    tables = Scores()
+    trials: Sequence[NistTrial], direct: bool = False, undirected: bool = False, allow_cycles: bool = False
+) -> NistScores:
+    tables = NistScores()
     for trial in trials:
         document = Document[FileNode].read(trial.output)
         nodes = {node.file: node.confidence for node in document.nodes}
@@ -63,7 +63,7 @@ def score_graphs(
     return tables
 
 
-def _graph_figures(result: Overlap) -> Row:
+def _graph_figures(result: GraphOverlap) -> Row:
     parts: dict[str, Matching] = {"Nodes": result.nodes, "Links": result.links}
     figures: Row = {f"NumSys{name}": len(part.right | part.false) for name, part in parts.items()}
     figures |= {f"NumRef{name}": len(part.right | part.missed) for name, part in parts.items()}
@@ -71,9 +71,9 @@ def _graph_figures(result: Overlap) -> Row:
     return figures | dict(zip(GRAPH_MEASURES, (result.veo, result.vo, result.eo, result.nodes.recall), strict=True))
 
 
-def score_filtering(trials: Sequence[Trial], node_types: Sequence[str] = ()) -> Scores:
+def score_filtering(trials: Sequence[NistTrial], node_types: Sequence[str] = ()) -> NistScores:
     """Recall among the most confident nodes, over all the true ones and then for each of `node_types`."""
-    tables = Scores()
+    tables = NistScores()
     for trial in trials:
         nodes = Document[RankedNode].read(trial.output).nodes
         ranked = sorted(nodes, key=lambda node: (node.confidence, node.file), reverse=True)
@@ -102,7 +102,7 @@ def _recall_figures(tops: dict[int, dict[str, float]], true: frozenset[str]) -> 
     return figures | {f"NodeRecallAt{cutoff}": matching.recall for cutoff, matching in matchings.items()}
 
 
-def _trial_names(trial: Trial, **options: object) -> Row:
+def _trial_names(trial: NistTrial, **options: object) -> Row:
     return {"JournalName": trial.probe.journal_name, PROBE_ID: trial.probe.id, **options, OUTPUT: trial.output_name}
 
 

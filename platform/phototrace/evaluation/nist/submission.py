@@ -19,13 +19,13 @@ DROPPED_STATUS = re.compile("nonprocessed|failedvalidation|y|(is)?optout[a-z]*",
 
 
 @dataclass(frozen=True)
-class Trial:
+class NistTrial:
     probe: Probe
     output_name: str
     output: Path
 
 
-def read_trials(probes: Sequence[Probe], table: Path, folder: Path, allow_disparity: bool = False) -> list[Trial]:
+def read_trials(probes: Sequence[Probe], table: Path, folder: Path, allow_disparity: bool = False) -> list[NistTrial]:
     """The trials to score. One that the system opted out of, or did not process, is left out."""
     rows = list(read_table(table, [PROBE_ID, OUTPUT], [STATUS, OLD_STATUS]))
     if not allow_disparity:
@@ -40,7 +40,7 @@ def read_trials(probes: Sequence[Probe], table: Path, folder: Path, allow_dispar
             raise InputError(f"{table}, line {line}: the status is {status!r}, and must be {known}")
         if not row[OUTPUT]:
             raise InputError(f"{table}, line {line}: {OUTPUT} is empty")
-        trials.append(Trial(by_id[row[PROBE_ID]], row[OUTPUT], folder / row[OUTPUT]))
+        trials.append(NistTrial(by_id[row[PROBE_ID]], row[OUTPUT], folder / row[OUTPUT]))
     if not trials:
         raise InputError(f"{table} has no processed trial to score")
     return sorted(trials, key=lambda trial: trial.probe.journal.as_posix())
