@@ -7,7 +7,7 @@ import streamlit as st
 
 Options = dict[str, Any]
 BLUE, ORANGE, GREEN, RED, GREY = "#1f5fbf", "#c2570c", "#17794b", "#b42318", "#8a96a3"
-PALETTE = (BLUE, ORANGE, GREEN, "#7a3fb0", "#0e8a99", RED, "#8a6d00", "#44546a")
+PALETTE = (BLUE, ORANGE, GREEN, "#7a3fb0", "#0e8a99", RED, "#8a6d00", "#44546a", "#b83280")
 INTERVAL_ROW = 44
 
 

@@ -77,7 +77,7 @@ def test_provenance_results(tab, tmp_path):
     tab.sees("A reference on other data")
     tab.switch("Scores")
     tab.sees("Grey: the method finds no direction")  # The choice has outlasted the other tabs.
-    tab.press("Remove")
+    tab.page.get_by_test_id("stPopoverButton").click()
     tab.press("Remove evaluation 2 for good")
     tab.sees("Removed evaluation 2")
     assert [row["Method"] for row in tab.csv()] == ["orb"]
@@ -102,7 +102,7 @@ def test_detection_results_follow_the_threshold(tab):
     assert "set for 5% false alarms" in tab.page.get_by_role("combobox", name="Evaluation").evaluate(
         "box => box.value + box.getAttribute('aria-label')"
     )
-    tab.press("Remove")
+    tab.page.get_by_test_id("stPopoverButton").click()
     tab.press("Remove evaluation 1 for good")
     tab.sees("No evaluations of the check yet")
 

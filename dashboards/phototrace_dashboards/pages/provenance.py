@@ -95,7 +95,10 @@ def _overlaps(evaluations: list[Evaluation], labels: list[str], directed: bool) 
 
 def _against_time(evaluations: dict[str, Evaluation], measure: str, titles: dict[str, str]) -> None:
     timed = {name: (one, one.seconds.mean) for name, one in evaluations.items() if one.seconds}
-    middle = max((seconds for _, seconds in timed.values()), default=0) / 2
+    if not timed:
+        show("soft", "None of these runs has this score and a time.")
+        return
+    middle = max(seconds for _, seconds in timed.values()) / 2
     label = {"show": True, "formatter": "{a}", "color": "inherit"}
     series = [
         charts.dots(
