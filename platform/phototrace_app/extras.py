@@ -9,6 +9,7 @@ LIBRARIES = {
     "dashboard": ("pandas", "streamlit"),
     "demo": ("skimage",),
     "serve": ("fastapi", "fastapi_offline", "prometheus_client", "starlette", "uvicorn"),
+    "surf": ("mahotas",),
     "train": ("diffusers", "onnxscript", "optuna", "sklearn"),
 }
 # These need several libraries, and the first that is missed may belong to a smaller extra.

@@ -14,21 +14,23 @@ if TYPE_CHECKING:
     from phototrace.evaluation.summary import Summary
 
 FAILURES_SHOWN = 5
+Cases = Annotated[Path, typer.Argument(help="A folder of cases (images and truth.json each), or a NIST data set.")]
+Weights = Annotated[list[str] | None, typer.Option(metavar="METHOD=FILE", help="A method's weights.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Cases at a time. Default: one for each core.")]
+Gpus = Annotated[float, typer.Option(min=0, max=1, help="The share of a GPU that each case gets.")]
 
 
 @evaluate.command("graph")
 def graph(
-    cases: Annotated[Path, typer.Argument(help="A folder of cases (images and truth.json each), or a NIST data set.")],
+    cases: Cases,
     method: Annotated[
         list[str] | None,
-        typer.Option(
-            "--method", "-m", help="auto (the default), tae, sift, orb, resnet18 or alexnet; repeat for more."
-        ),
+        typer.Option("--method", "-m", help="As `phototrace graph` takes it; repeat for more. Default: auto."),
     ] = None,
     model: Annotated[
         str | None, typer.Option(help="An embedding model's id or folder, in place of the default.")
     ] = None,
-    weights: Annotated[list[str] | None, typer.Option(metavar="METHOD=FILE", help="A method's weights.")] = None,
+    weights: Weights = None,
     end_to_end: Annotated[
         bool, typer.Option("--end-to-end", help="Give a method only what a search from each case's probe finds.")
     ] = False,
@@ -37,8 +39,8 @@ def graph(
     ] = None,
     collection: Annotated[str | None, typer.Option(help="End to end: index into this collection, and keep it.")] = None,
     top: Annotated[int, typer.Option(min=1, help="End to end: the most matches to build a graph from.")] = 100,
-    workers: Annotated[int | None, typer.Option(min=1, help="Cases at a time. Default: one for each core.")] = None,
-    gpus: Annotated[float, typer.Option(min=0, max=1, help="The share of a GPU that each case gets.")] = 0,
+    workers: Workers = None,
+    gpus: Gpus = 0,
     name: Annotated[str | None, typer.Option(help="The data set's name in the dashboards.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run every case again, as a new evaluation.")] = False,
     out: Annotated[Path | None, typer.Option(help="Write each case's figures to this CSV file.")] = None,
@@ -50,7 +52,7 @@ def graph(
     from phototrace_app.models import find_model
 
     names = [word.strip() for given in method or ["auto"] for word in given.split(",")]
-    methods = eval_graph.choose_methods(names, find_model(model), _weights_by_method(weights or [], names))
+    methods = eval_graph.choose_methods(names, find_model(model), weights_by_method(weights or [], names))
     searched = eval_graph.EndToEnd(tuple(path.resolve() for path in distractors or ()), collection, top)
     with progress_bars() as progress:
         evaluations = eval_graph.evaluate_graphs(
@@ -75,7 +77,7 @@ def graph(
         raise InputError(f"every case failed under {', '.join(broken)}")
 
 
-def _weights_by_method(given: list[str], methods: list[str]) -> dict[str, Path]:
+def weights_by_method(given: list[str], methods: list[str]) -> dict[str, Path]:
     files = {}
     for text in given:
         method, named, file = text.partition("=")
@@ -85,10 +87,14 @@ def _weights_by_method(given: list[str], methods: list[str]) -> dict[str, Path]:
     return files
 
 
+def warn_failures(evaluation: Evaluation, cases: list[CaseFigures]) -> None:
+    for failed in [case for case in cases if case.error][:FAILURES_SHOWN]:
+        warn(f"{evaluation.method} failed on {failed.case}, which scores 0: {failed.error}")
+
+
 def _print(results: list[tuple[Evaluation, list[CaseFigures]]], as_json: bool) -> None:
     for evaluation, cases in results:
-        for failed in [case for case in cases if case.error][:FAILURES_SHOWN]:
-            warn(f"{evaluation.method} failed on {failed.case}, which scores 0: {failed.error}")
+        warn_failures(evaluation, cases)
         if as_json:
             print_json(evaluation.model_dump(mode="json") | {"results": [case.model_dump() for case in cases]})
     if not as_json:
@@ -106,7 +112,7 @@ def _print_tables(evaluations: list[Evaluation]) -> None:
     ]
     print_table(("Method", "Links", "VO", "EO", "VEO"), scores, title)
     costs = [
-        (one.method, _cell(one.seconds), one.descriptor_length, _megabytes(one.descriptor_bytes), one.failed)
+        (one.method, _cell(one.seconds), one.descriptor_length, megabytes(one.descriptor_bytes), one.failed)
         for one in evaluations
     ]
     print_table(("Method", "Seconds a case", "Descriptor length", "Disk size (MB)", "Failed"), costs)
@@ -118,7 +124,7 @@ def _cell(summary: Summary | None) -> str | None:
     return str(summary) if summary.low is None else f"{summary}\n{summary.low:.3f} to {summary.high:.3f}"
 
 
-def _megabytes(size: int | None) -> str | None:
+def megabytes(size: int | None) -> str | None:
     return None if size is None else f"{size / 1e6:,.1f}"
 
 

@@ -1,4 +1,4 @@
-"""`phototrace train tae`."""
+"""`phototrace train tae` and `train delf`."""
 
 import shlex
 import sys
@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from phototrace_cli.groups import train
-from phototrace_cli.output import JsonOption, progress_bars, warn_skipped
+from phototrace_cli.output import JsonOption, console, plain, progress_bars, warn_skipped
 from phototrace_cli.training_options import ConfigFile, Cpus, Fresh, Gpus, Steps, Storage, Workers, print_run
 
 Photos = Annotated[Path, typer.Argument(help="A folder of unrelated photos.")]
@@ -54,3 +54,18 @@ def tae(
     with progress_bars() as progress:
         run = train_tae(photos, chosen, Job(workers, cpus, gpus, storage, fresh, notes, progress, warn_skipped))
     print_run(run, as_json)
+
+
+@train.command("delf")
+def delf(
+    photos: Photos,
+    out: Annotated[Path, typer.Argument(help="The safetensors file to write, for --weights.")],
+    steps: Annotated[int, typer.Option(min=1)] = 300,
+    credit: Annotated[str, typer.Option(help="Whose photos these are, kept in the file.")] = "",
+) -> None:
+    """Learn the attention and PCA of the DELF baseline."""
+    from phototrace_training.delf import train_delf
+
+    with progress_bars() as progress:
+        train_delf(photos, out, steps, credit, warn_skipped, progress)
+    console.print(plain(f"Wrote {out}"))

@@ -24,6 +24,6 @@ def find_links(photos: Sequence[Photo], options: Options) -> list[Link]:
 def _network(weights: Path) -> torch.nn.Module:
     with torch.device("meta"):
         empty = alexnet()
-    network = with_weights(empty, weights, "AlexNet")
+    network = with_weights(empty, weights, "torchvision's AlexNet")
     network.set_submodule("classifier.6", torch.nn.Identity())
     return network

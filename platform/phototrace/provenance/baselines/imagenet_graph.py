@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
@@ -31,10 +32,14 @@ def link_by_network(photos: Sequence[Photo], network: torch.nn.Module, options: 
 
 @torch.inference_mode()
 def describe(photo: Photo, network: torch.nn.Module) -> Vectors:
-    patches = torch.from_numpy(cut_patches(photo.pixels, grid_points(photo.pixels, MAX_PATCHES)))
-    batch = ((patches / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION).permute(0, 3, 1, 2)
-    features = network(batch.to(next(network.parameters()).device))
+    features = network(standardised(cut_patches(photo.pixels, grid_points(photo.pixels, MAX_PATCHES)), network))
     return torch.nn.functional.normalize(features).cpu().numpy()
+
+
+def standardised(pictures: np.ndarray, network: torch.nn.Module) -> torch.Tensor:
+    """From uint8 [n, height, width, 3] to what an ImageNet network takes, on its device."""
+    batch = ((torch.from_numpy(pictures) / 255 - IMAGENET_MEAN) / IMAGENET_DEVIATION).permute(0, 3, 1, 2)
+    return batch.to(next(network.parameters()).device)
 
 
 def with_weights(network: torch.nn.Module, file: Path, name: str) -> torch.nn.Module:
@@ -46,6 +51,6 @@ def with_weights(network: torch.nn.Module, file: Path, name: str) -> torch.nn.Mo
     except SafetensorError as error:
         raise InputError(f"{file} is damaged or is not a safetensors file") from error
     except RuntimeError as error:
-        raise InputError(f"{file} does not hold the weights of torchvision's {name}") from error
+        raise InputError(f"{file} does not hold the weights of {name}") from error
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    return network.to(device, torch.float32, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    return network.to(device, torch.float32, memory_format=torch.channels_last).eval()

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from phototrace.images import Photo
+from phototrace.images import Photo, Pixels
 from phototrace.parallel import map_threads
 from phototrace.provenance.baselines.patch_graph import kruskal
 from phototrace.provenance.baselines.patches import Points
@@ -24,40 +25,44 @@ MIN_MATCHES = 8
 
 
 @dataclass(frozen=True)
-class Keypoints:
+class LocalFeatures:
     points: Points
     descriptors: NDArray
     """A row for each point: floats, or for a binary descriptor its bits packed in bytes."""
 
 
 def link_by_keypoints(
-    photos: Sequence[Photo], make_detector: Callable[[], cv2.Feature2D], options: Options
+    photos: Sequence[Photo], describe: Callable[[Pixels], LocalFeatures], options: Options, **matching: float
 ) -> list[Link]:
-    """Images with too few matches to any other stay unlinked."""
-    found = map_threads(lambda photo: detect(photo, make_detector()), photos, "Finding keypoints", options.progress)
+    found = map_threads(lambda photo: describe(photo.pixels), photos, "Finding keypoints", options.progress)
     note_descriptors([keypoints.descriptors for keypoints in found])
-    pairs = list(combinations(range(len(found)), 2))
+    return link_by_matches(found, partial(consistent_matches, **matching), options)
+
+
+def link_by_matches[T](described: Sequence[T], count: Callable[[T, T], int], options: Options) -> list[Link]:
+    """Images with too few matches to any other stay unlinked."""
+    pairs = list(combinations(range(len(described)), 2))
     counts = map_threads(
-        lambda pair: consistent_matches(found[pair[0]], found[pair[1]]), pairs, "Comparing images", options.progress
+        lambda pair: count(described[pair[0]], described[pair[1]]), pairs, "Comparing images", options.progress
     )
     weights = {pair: -float(count) for pair, count in zip(pairs, counts, strict=True) if count >= MIN_MATCHES}
     return kruskal(weights, lambda weight: min(1.0, -weight / KEYPOINTS))
 
 
-def detect(photo: Photo, detector: cv2.Feature2D) -> Keypoints:
-    found, descriptors = detector.detectAndCompute(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY), None)
+def detect(pixels: Pixels, detector: cv2.Feature2D) -> LocalFeatures:
+    found, descriptors = detector.detectAndCompute(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), None)
     if descriptors is None:
-        return Keypoints(np.empty((0, 2), np.float32), np.empty((0, detector.descriptorSize()), np.uint8))
-    return Keypoints(cv2.KeyPoint_convert(found), descriptors)
+        return LocalFeatures(np.empty((0, 2), np.float32), np.empty((0, detector.descriptorSize()), np.uint8))
+    return LocalFeatures(cv2.KeyPoint_convert(found), descriptors)
 
 
-def consistent_matches(first: Keypoints, second: Keypoints) -> int:
+def consistent_matches(first: LocalFeatures, second: LocalFeatures, tolerance: float = TOLERANCE_PIXELS) -> int:
     if min(len(first.points), len(second.points)) < MIN_MATCHES:
         return 0
     rows, columns = _distinct_matches(first.descriptors, second.descriptors)
     if len(rows) < MIN_MATCHES:
         return 0
-    _, fits = cv2.findHomography(first.points[rows], second.points[columns], cv2.RANSAC, TOLERANCE_PIXELS)
+    _, fits = cv2.findHomography(first.points[rows], second.points[columns], cv2.RANSAC, tolerance)
     return 0 if fits is None else int(fits.sum())
 
 
