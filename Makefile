@@ -4,7 +4,7 @@ IS_RIGHT := -c 'import sys; sys.exit("%d.%d" % sys.version_info[:2] != "$(VERSIO
 
 # uv installs in a fraction of pip's time, but reads none of pip's settings: where it fails, pip goes on.
 INDEX = $${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)}
-INSTALL = index=$(INDEX); $(BIN)/uv pip install --quiet --system-certs --python $(BIN)/python \
+INSTALL = index=$(INDEX); $(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 	$${index:+--default-index "$$index"} --editable '.[$1]' || $(BIN)/pip install --editable '.[$1]'
 
 .PHONY: demo test lint environment

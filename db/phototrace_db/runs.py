@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel
-from sqlalchemy import Connection, ForeignKey, delete, func, select, text, update
+from sqlalchemy import ForeignKey, delete, func, select, text, update
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
@@ -72,23 +72,6 @@ class Run(BaseModel, frozen=True):
     folder: str
     created_at: datetime
     ended_at: datetime | None
-
-
-def claim_run(connection: Connection, wanted: RunRow, fresh: bool) -> int:
-    """The latest run with this key if it is unfinished and idle, or else `wanted`. Held until `connection` closes."""
-    with Session(connection) as session, session.begin():
-        session.execute(select(func.pg_advisory_xact_lock(func.hashtext(wanted.key))))
-        run = session.scalar(select(RunRow).where(RunRow.key == wanted.key).order_by(RunRow.id.desc()).limit(1))
-        if fresh or run is None or run.status == "finished" or not _hold(session, run.id):
-            session.add(run := wanted)
-            session.flush()
-            _hold(session, run.id)
-        run.status, run.error, run.ended_at, run.config = "running", None, None, wanted.config
-        return run.id
-
-
-def _hold(session: Session, run: int) -> bool:
-    return bool(session.scalar(select(func.pg_try_advisory_lock(RUN_LOCK, run))))
 
 
 def open_trial(session: Session, wanted: RunRow) -> int:

@@ -8,12 +8,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection
-
 from phototrace.errors import UnavailableError, describe
 from phototrace_app import settings
 from phototrace_app.database import database, transaction
 from phototrace_db import runs as stored
+from phototrace_db.run_lock import held_run
 from phototrace_db.runs import Point, Run, RunRow, Status
 
 
@@ -44,8 +43,7 @@ def recorded_run(
     key = hashlib.sha256(json.dumps([kind, identity, str(storage)], sort_keys=True).encode()).hexdigest()
     folder = storage / f"{kind}-{secrets.token_hex(4)}"
     wanted = RunRow(kind=kind, key=key, config=config, steps=steps, folder=str(folder))
-    with _own_connection() as holder:
-        run = stored.claim_run(holder, wanted, fresh)
+    with held_run(database(), wanted, fresh) as run:
         try:
             yield get_run(run)
         except BaseException as error:
@@ -53,14 +51,6 @@ def recorded_run(
                 _end(run, *(("failed", describe(error)) if isinstance(error, Exception) else ("stopped", None)))
             raise
         _end(run, "finished")
-
-
-def _own_connection() -> Connection:
-    """Really closed when it is done with. Back in the pool, it would keep the run's lock."""
-    with transaction():
-        connection = database().engine.connect()
-    connection.detach()
-    return connection
 
 
 def _end(run: int, status: Status, error: str | None = None) -> None:

@@ -1,5 +1,6 @@
 """The Ray Serve application: the five services, and for a cluster the ingress as a deployment too."""
 
+import os
 import warnings
 from typing import Any
 
@@ -85,6 +86,8 @@ def build(args: dict[str, Any]) -> Application:
     if (url := settings.database_url()) is None:
         raise InputError("serving on a cluster needs a Postgres that its nodes share: set PHOTOTRACE_DATABASE_URL")
     store = {"PHOTOTRACE_DATABASE_URL": url}
+    if settings.keep_for():
+        store[settings.KEEP_DAYS] = os.environ[settings.KEEP_DAYS]
     room = 2 * sum(service.max_requests for service in config.services().values())
     options = {"num_cpus": 0.1, "runtime_env": {"env_vars": thread_environment(1)}}
     ingress = serve.deployment(

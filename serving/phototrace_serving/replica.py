@@ -8,7 +8,7 @@ from phototrace.parallel import thread_count
 from phototrace_app.compute.ray_internals import keep_replica_port_on_own_address
 
 Store = dict[str, str]
-"""The environment variables that name the database. As Ray's `env_vars`, a password would show in its dashboard."""
+"""The environment variables about the database. As Ray's `env_vars`, a password would show in its dashboard."""
 
 
 def prepare_replica(store: Store) -> None:

@@ -44,6 +44,7 @@ def run_server(host: str, port: int, changes: dict[str, Any], announce: Callable
     """Returns after SIGINT or SIGTERM, when everything that it started has stopped."""
     token = read_token(needed_for=None if is_loopback(host) else f"listening on {host}")
     serve_config(changes, MAX_DEFAULT_REPLICAS)
+    settings.keep_for()  # Refuses a bad value before anything slow starts.
     if (settings.ray_address() or "").startswith("ray://"):
         raise InputError("serving needs RAY_ADDRESS=HOST:PORT on a node of the cluster, or `serve deploy`")
     with suppress(KeyboardInterrupt), bound(host, port) as listener, patch.dict(os.environ, PRIVATE_SERVE):

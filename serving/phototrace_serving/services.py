@@ -15,7 +15,7 @@ from phototrace.errors import UnavailableError
 from phototrace.images import ImageFile
 from phototrace_serving import limits
 from phototrace_serving.config import ServeConfig
-from phototrace_serving.tasks import Options
+from phototrace_serving.tasks import UploadOptions
 
 ATTEMPTS = 3
 
@@ -38,7 +38,7 @@ class Services:
             raise UnavailableError(f"the {service} service is busy")
 
     @contextmanager
-    def admit(self, service: str, _size: int = 0) -> Iterator[None]:
+    def admit(self, service: str) -> Iterator[None]:
         """Holds a place for one request."""
         self.require_room(service)
         self.admitted[service] += 1
@@ -47,7 +47,7 @@ class Services:
         finally:
             self.admitted[service] -= 1
 
-    async def perform(self, service: str, options: Options, files: Sequence[ImageFile]) -> bytes:
+    async def perform(self, service: str, options: UploadOptions, files: Sequence[ImageFile]) -> bytes:
         """The answer as JSON. If the replica dies, another is asked."""
         try:
             async with asyncio.timeout(limits.DIRECT_SECONDS):

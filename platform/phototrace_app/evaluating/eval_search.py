@@ -14,7 +14,7 @@ from phototrace.evaluation.nist.submission import write_submission
 from phototrace.evaluation.search import DEPTHS, SearchFigures, Trial
 from phototrace.images import ImageFile
 from phototrace.progress import Progress, silent, tracked
-from phototrace.retrieval.results import DEFAULT_TOP, Match
+from phototrace.retrieval.results import DEFAULT_TOP, SearchMatch
 from phototrace_app.archive.indexing import drop_collection, index
 from phototrace_app.archive.search import search
 
@@ -90,12 +90,12 @@ def evaluate_search(
     return SearchFigures.of(trials, world.images)
 
 
-def _matches(world: World, case: TrueCase, probe: str, top: int) -> tuple[Match, ...]:
+def _matches(world: World, case: TrueCase, probe: str, top: int) -> tuple[SearchMatch, ...]:
     [result] = search([file for file in case.files if file.name == probe], world.collection, top)
     return result.matches
 
 
-def _system_json(case: TrueCase, matches: Sequence[Match]) -> dict[str, object]:
+def _system_json(case: TrueCase, matches: Sequence[SearchMatch]) -> dict[str, object]:
     scores = {case.probe: 1.0}
     for match in matches:
         inside = match.path and match.path.is_relative_to(case.folder)
