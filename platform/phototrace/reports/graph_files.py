@@ -14,6 +14,7 @@ from phototrace.reports.graph_drawing import graph_svg, load_thumbnails
 from phototrace.reports.graph_page import graph_page
 from phototrace.reports.graph_picture import graph_png
 from phototrace.reports.graph_scene import COLOURS, short_label
+from phototrace.reports.names import without_folders
 from phototrace.text import printable
 
 SUFFIXES = (".html", ".json", ".png", ".svg", ".graphml", ".dot")
@@ -25,10 +26,13 @@ def check_destination(path: Path) -> None:
     protect_image(path)
 
 
-def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], name: str = "") -> None:
+def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], name: str = "", paths: bool = False) -> None:
+    """A report or picture names files without their folders, unless `paths` is set. The data formats keep them."""
     check_destination(path)
+    if path.suffix.lower() in (".png", ".svg") and not paths:
+        graph, files = without_folders(graph, files)
     writers: dict[str, Callable[[], str | bytes]] = {
-        ".html": lambda: graph_page(graph, files, name),
+        ".html": lambda: graph_page(graph, files, name, paths),
         ".json": lambda: json.dumps(graph.to_dict(), indent=1),
         ".png": lambda: graph_png(graph, load_thumbnails(graph, files)),
         ".svg": lambda: graph_svg(graph, load_thumbnails(graph, files)),
@@ -52,7 +56,7 @@ def to_dot(graph: ProvenanceGraph) -> str:
     lines = [f"{at} [label={_quoted(node.file)}]" for at, node in enumerate(graph.nodes)]
     for link in graph.links:
         arrow = "forward" if graph.directed and link.kind != "copy" else "none"
-        style = "dashed" if arrow == "forward" and link.uncertain else "solid"
+        style = "dashed" if arrow == "forward" and not link.sure else "solid"
         look = f'label={_quoted(short_label(link))} dir={arrow} style={style} color="{COLOURS[link.kind]}"'
         lines.append(f"{link.source} -> {link.target} [{look}]")
     return "digraph provenance {\n  node [shape=box]\n" + "".join(f"  {line}\n" for line in lines) + "}\n"

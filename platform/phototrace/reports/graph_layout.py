@@ -20,8 +20,9 @@ class Layout:
 
 
 def lay_out(graph: ProvenanceGraph) -> Layout:
-    """Groups that share no link are packed in shelves, the largest first."""
+    """Groups that share no link or relation are packed in shelves, the largest first."""
     links, families = graph.to_networkx(), graph.families
+    links.add_edges_from(one.nodes for one in graph.related)
     groups = sorted(nx.weakly_connected_components(links), key=lambda group: (-len(group), min(group)))
     blocks = [_block(graph, [one for one in families if one.members[0] in group]) for group in groups]
     limit = max(MIN_COLUMNS, *(block.columns for block in blocks))

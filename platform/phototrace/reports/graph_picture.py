@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -23,10 +24,14 @@ def graph_png(graph: ProvenanceGraph, thumbnails: Sequence[Pixels]) -> bytes:
     canvas = _Canvas(scene.width, scene.height)
     for arrow in scene.arrows:
         canvas.arrow(arrow)
+    for tie in scene.ties:
+        canvas.dots(tie.points, tie.colour)
     for card in scene.cards:
         canvas.card(card, thumbnails[card.node])
     for arrow in scene.arrows:
         canvas.text(arrow.label_place, arrow.label, arrow.colour, halo=3)
+    for tie in scene.ties:
+        canvas.text(tie.label_place, tie.label, tie.colour, halo=3)
     return drawing_png(np.asarray(canvas.image))
 
 
@@ -52,6 +57,11 @@ class _Canvas:
         if arrow.head:
             fill = "white" if arrow.dashed else arrow.colour
             self.draw.polygon(self._at(*np.ravel(arrow.head)), fill, arrow.colour, self._at(1.5)[0])
+
+    def dots(self, points: list[look.Point], colour: str) -> None:
+        for start, end in pairwise(points):
+            for place in np.linspace(start, end, 2 + int(math.dist(start, end) / 5)):
+                self.draw.circle(self._at(*place), self.zoom, colour)
 
     def card(self, card: Card, thumbnail: Pixels) -> None:
         x, y = card.x, card.y
