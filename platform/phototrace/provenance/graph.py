@@ -14,6 +14,7 @@ from phototrace.provenance.decisions import Decision
 from phototrace.provenance.evidence import Evidence
 from phototrace.provenance.links import Edit, EditKind, Link, Related
 from phototrace.provenance.nodes import Node
+from phototrace.provenance.record import record_json
 from phototrace.provenance.sightings import Sighting
 
 __all__ = ["Edit", "EditKind", "Family", "Link", "Node", "ProvenanceGraph"]
@@ -137,4 +138,4 @@ class ProvenanceGraph(BaseModel, frozen=True):
             "families": [family.model_dump(mode="json") for family in self.families],
             "skipped": [one.model_dump() for one in self.skipped],
             "leftOut": list(self.left_out),
-        }
+        } | record_json(self)

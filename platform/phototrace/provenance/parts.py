@@ -105,7 +105,7 @@ def _donation(matches: Matches, pair: Pair) -> Link:
     elif target.seconds is not None:
         edit = Edit(kind="still", amount=f"shown in the clip at {clock(target.seconds)}")
     elif matches.is_part(target):
-        edit = Edit(kind="panel", amount=f"the photo lies {placed(target.box)}, {state_of(link)}")
+        edit = Edit(kind="panel", amount=f"the photo lies {placed(target.box)}; {state_of(link)}")
     else:
         edit = Edit(kind="panel", amount=f"cut from the panel {placed(source.box)}")
     where = {"region": target.box, "source_region": source.box}
@@ -131,9 +131,7 @@ def _with_changes(link: Link, others: list[Link], replaced: list[Box]) -> Link:
         return link
     regions = (*link.regions, *more)
     points = np.vstack([one.outline for one in regions])
-    edits = [
-        x.model_copy(update={"amount": x.amount.split(", and ")[0]}) if x.kind == "frame" else x for x in link.edits
-    ]
+    edits = [x.model_copy(update={"amount": x.amount.split("; ")[0]}) if x.kind == "frame" else x for x in link.edits]
     edits.append(Edit(kind="changed", amount="within a panel of the collage"))
     where = {"region": Box.from_corners(*points.min(0), *points.max(0)), "source_region": None}
     return link.model_copy(update=where | {"regions": regions, "edits": tuple(edits)})

@@ -24,7 +24,7 @@ APART, SAME_TEMPLATE = 0.9, 0.7
 """The confidence in a common source. On one template, the writing may instead have been replaced."""
 CORNER = 0.1
 LOCAL_KINDS = ("added text", "local change", "paste", "added", "removed", "replaced", "cloned", "changed")
-HARMLESS_KINDS = ("scale", "recompression", "crop")
+HARMLESS_KINDS = ("scale", "recompression")
 
 
 def weigh_frames(matches: Matches, pairs: list[Pair]) -> list[Pair]:
@@ -91,7 +91,7 @@ def _described(matches: Matches, pair: Pair, before: Writing, after: Writing) ->
         edits = [edit for edit in edits if edit.kind != "crop"]
         edits += [Edit(kind="crop", amount=f"{kept:.0%} of the image kept")] * (kept < ALL_OF_IT)
     if target.panel and (not is_kept or covered_share(homography, *sizes) < ALL_OF_IT):
-        edits.insert(0, Edit(kind="frame", amount=f"the photo lies {placed(target.box)}, {state_of(link)}"))
+        edits.insert(0, Edit(kind="frame", amount=f"the photo lies {placed(target.box)}; {state_of(link)}"))
         reasons.insert(0, "the later image has a frame that the earlier one lacks")
     elif source.panel and not is_kept:
         edits.insert(0, Edit(kind="crop", amount="the frame round the photo cut away"))
@@ -114,11 +114,15 @@ def without_artefacts(matches: Matches, pair: Pair) -> Link:
     is_whole, is_local = matches.covered(pair[::-1]) > ALL_OF_IT, bool(regions) or not link.regions
     spurious = {"border", *["crop"] * is_whole, *LOCAL_KINDS * (not is_local)} if any(x.panel for x in pair) else ()
     changes = {
-        "edits": tuple(edit for edit in link.edits if edit.kind not in spurious),
+        "edits": tuple(_of_the_photo(x) if pair[1].panel else x for x in link.edits if x.kind not in spurious),
         "reasons": tuple(one for one in link.reasons if not ("crop" in spurious and "lacks" in one)),
         "regions": regions,
     }
     return link.model_copy(update=changes if is_local else changes | {"region": None, "source_region": None})
+
+
+def _of_the_photo(edit: Edit) -> Edit:
+    return edit.model_copy(update={"amount": edit.amount.replace("of the image", "of the photo")})
 
 
 def _is_at_the_rim(region: ChangedRegion, box: Box) -> bool:
@@ -134,12 +138,7 @@ def placed(box: Box) -> str:
 def state_of(link: Link) -> str:
     """The answer to whether a photo was tampered with inside its frame."""
     if link.regions or link.region:
-        return "and part of it was changed"
-    if any(edit.kind not in HARMLESS_KINDS for edit in link.edits):
-        return "edited as a whole, and no change to any one part of it was found"
-    cropped = any(edit.kind == "crop" for edit in link.edits)
-    return (
-        "cropped, and no other change to what it shows was found"
-        if cropped
-        else "and no change to what it shows was found"
-    )
+        return "part of it was changed"
+    if others := sorted({edit.kind for edit in link.edits}.difference(HARMLESS_KINDS)):
+        return f"it was edited as a whole ({', '.join(others)}), and no other change was found"
+    return "apart from size and compression, no change to it was found"

@@ -14,10 +14,11 @@ from phototrace.reports.graph_drawing import graph_svg, load_thumbnails
 from phototrace.reports.graph_page import graph_page
 from phototrace.reports.graph_picture import graph_png
 from phototrace.reports.graph_scene import COLOURS, short_label
+from phototrace.reports.link_table import links_csv
 from phototrace.reports.names import without_folders
 from phototrace.text import printable
 
-SUFFIXES = (".html", ".json", ".png", ".svg", ".graphml", ".dot")
+SUFFIXES = (".html", ".json", ".png", ".svg", ".graphml", ".dot", ".csv")
 
 
 def check_destination(path: Path) -> None:
@@ -26,7 +27,9 @@ def check_destination(path: Path) -> None:
     protect_image(path)
 
 
-def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], name: str = "", paths: bool = False) -> None:
+def write_graph(
+    path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], name: str = "", paths: bool = False
+) -> None:
     """A report or picture names files without their folders, unless `paths` is set. The data formats keep them."""
     check_destination(path)
     if path.suffix.lower() in (".png", ".svg") and not paths:
@@ -37,6 +40,7 @@ def write_graph(path: Path, graph: ProvenanceGraph, files: Sequence[ImageFile], 
         ".png": lambda: graph_png(graph, load_thumbnails(graph, files)),
         ".svg": lambda: graph_svg(graph, load_thumbnails(graph, files)),
         ".graphml": lambda: to_graphml(graph),
+        ".csv": lambda: links_csv(graph),
         ".dot": lambda: to_dot(graph),
     }
     write_output(path, writers[path.suffix.lower()]())

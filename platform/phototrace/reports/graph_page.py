@@ -16,6 +16,7 @@ from phototrace.images.encode import shrink
 from phototrace.parallel import map_threads
 from phototrace.provenance.contradictions import find_contradictions
 from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.reports.decision_words import record_context
 from phototrace.reports.graph_drawing import THUMBNAIL_SIDE, graph_svg
 from phototrace.reports.graph_words import CAVEAT, conclusion, link_summary, relation_sentences
 from phototrace.reports.link_views import GAIN, VIEW_SIDE, at_time, outlines_of, plan_views
@@ -54,6 +55,7 @@ def graph_context(graph: ProvenanceGraph, files: Sequence[ImageFile], paths: boo
         "relation_words": relation_sentences(graph),
         "claims": [one.sentence([node.file for node in graph.nodes], graph.links) for one in graph.claimed],
         "contradictions": find_contradictions(graph),
+        "record": record_context(graph),
         "gain": GAIN,
     }
 
@@ -78,6 +80,7 @@ def _evidence(link: Link, shown: dict[Shot, Photo]) -> dict[str, Any]:
         "link": link,
         "summary": link_summary(link),
         "outlines": outlines_of(link),
+        "split": round(100 * (link.region.x + link.region.width / 2) / shown[after].width) if link.region else 50,
         "changes": Counter(region.change for region in link.regions),
         "views": plan and plan | {"before": _id(before), "after": _id(after), "gain": GAIN},
     }

@@ -7,6 +7,7 @@ import networkx as nx
 from phototrace.provenance.contradictions import find_contradictions
 from phototrace.provenance.graph import Family, Link, ProvenanceGraph
 from phototrace.provenance.links import SURE
+from phototrace.reports.decision_words import decided_summary, record_sentences, set_apart
 from phototrace.reports.page import percent
 
 MOST_NAMED = 5
@@ -24,6 +25,7 @@ RELATIONS = {
 def conclusion(graph: ProvenanceGraph) -> list[str]:
     families = [family for family in graph.families if len(family.members) > 1]
     placed = {end for link in graph.links for end in link.ends} | {at for one in graph.related for at in one.nodes}
+    placed |= set_apart(graph)
     alone = [node.file for at, node in enumerate(graph.nodes) if at not in placed]
     frames = [link for link in graph.links if link.kind == "edit" and _amount(link, "frame")]
     sentences = [
@@ -41,16 +43,16 @@ def conclusion(graph: ProvenanceGraph) -> list[str]:
         sentences.append(
             f"The {graph.method} method joins images by likeness, related or not, and cannot tell which came first."
         )
-    return [*sentences, *graph.left_out]
+    return [*sentences, *graph.left_out, *record_sentences(graph)]
 
 
 def link_summary(link: Link) -> str:
+    if link.decided:
+        return decided_summary(link)
     if link.kind == "copy":
         return "the same pixels; which file came first is unknown"
     if link.direction_confidence is None:
         return f"similarity {link.confidence:.2f}"
-    if link.confirmed:
-        return "confirmed by an analyst"
     doubt = "" if link.sure else ", uncertain"
     return f"link {percent(link.confidence)}, direction {percent(link.direction_confidence)}{doubt}"
 
@@ -123,7 +125,7 @@ def _surely_versions(graph: ProvenanceGraph, steps: list[Link]) -> bool:
 
 def _frame(graph: ProvenanceGraph, link: Link) -> str:
     source, target = (graph.nodes[end].file for end in link.ends)
-    return f"{target} has a frame that {source} lacks. Compared with {source}, {_amount(link, 'frame')}."
+    return f"{target} {'is' if link.sure else 'may be'} {source} in a new frame: {_amount(link, 'frame')}."
 
 
 def _changes(graph: ProvenanceGraph) -> Iterator[str]:
@@ -131,7 +133,10 @@ def _changes(graph: ProvenanceGraph) -> Iterator[str]:
     altered = [link for link in graph.links if link.kind == "edit" and (link.region or link.regions)]
     if names := [graph.nodes[x.target].file for x in altered if x.sure and x.target not in explained]:
         yield f"Part of the picture was changed in {_listed(names)}."
-    for is_turnable, doubt in ((True, "which of the two was changed"), (False, "that one came directly from the other")):
+    for is_turnable, doubt in (
+        (True, "which of the two was changed"),
+        (False, "that one came directly from the other"),
+    ):
         doubtful = [x for x in altered if not x.sure and x.uncertain == is_turnable and x.target not in explained]
         pairs = [" and ".join(graph.nodes[end].file for end in link.ends) for link in doubtful]
         yield from _first([f"{pair} differ in part, but it is uncertain {doubt}." for pair in pairs], "such pairs")

@@ -22,7 +22,7 @@ def investigation_page(case: Investigation, paths: bool = False) -> str:
     """A report is sent on, so it names matches without their folders unless `paths` is set."""
     files = {file.name: file for file in case.files}
     previews = {str(one.sha256): to_jpeg(load_photo(files[one.file], PICTURE_SIDE).pixels) for one in case.checks}
-    parts = (graph_context(case.graph, case.files) if case.graph else {}) | check_context(case.checks, previews)
+    parts = (graph_context(case.graph, case.files, paths) if case.graph else {}) | check_context(case.checks, previews)
     return render_page(
         "investigation.html",
         **parts,

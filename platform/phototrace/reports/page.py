@@ -30,7 +30,9 @@ def _templates() -> jinja2.Environment:
 
 def percent(probability: float) -> str:
     """Never rounds up to certainty, nor up to the 90% that counts as sure."""
-    return "over 99%" if 0.99 < probability < 1 else f"{min(probability, 0.89) if probability < 0.9 else probability:.0%}"
+    return (
+        "over 99%" if 0.99 < probability < 1 else f"{min(probability, 0.89) if probability < 0.9 else probability:.0%}"
+    )
 
 
 def render_page(template: str, **values: Any) -> str:
