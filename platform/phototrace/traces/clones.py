@@ -22,6 +22,7 @@ MOST_SAMPLES = 1500
 SEED_RADIUS = 6
 MOST_OVERLAP = 0.1
 MOST_COPIES, COPY_LIKENESS, PATCH = 3, 0.85, 10
+FAINT = 0.7
 PAPER_SHARE = 0.4
 SMALL, LARGE = (np.ones((side, side), np.uint8) for side in (3, 7))
 
@@ -52,7 +53,7 @@ def find_clones(pixels: Pixels) -> list[Clone]:
         other = cv2.warpAffine(region, move, size, flags=cv2.INTER_NEAREST)
         explained |= region | other
         inside = region.view(bool)
-        strength = float((_exactness(correlation[inside]) * grain.roundness[inside] ** 4).sum())
+        strength = float((_exactness(correlation[inside]) * grain.worth[inside]).sum())
         if strength < MIN_STRENGTH or cv2.mean(other, region)[0] > MOST_OVERLAP or _is_print(grey[inside]):
             continue
         if grain.places_like(region, COPY_LIKENESS * np.quantile(correlation[inside], 0.75)) > MOST_COPIES:
@@ -85,8 +86,9 @@ class Grain:
         self.with_slopes = cv2.merge([self.values, across, down])
         self.power = cv2.blur(self.values * self.values, WINDOW)
         xx, yy, xy = (cv2.blur(product, WINDOW) for product in (across * across, down * down, across * down))
-        self.roundness = 4 * (xx * yy - xy * xy) / np.square(xx + yy + 1e-3)
-        """0 along a straight edge, which agrees with any other; 1 where the detail runs every way."""
+        roundness, contrast = 4 * (xx * yy - xy * xy) / np.square(xx + yy + 1e-3), cv2.blur(detail * detail, WINDOW)
+        self.worth = np.square(np.square(roundness)) * contrast / (contrast + FAINT)
+        """From 0 to 1. A straight edge agrees with any other, and so do JPEG's faint blocks on a smooth area."""
 
     def grow(self, move: np.ndarray, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """Refines the move and widens the region in turn. Returns both, and the correlation."""
@@ -127,7 +129,7 @@ class Grain:
 
     def places_like(self, region: np.ndarray, likeness: float) -> int:
         """How many places match the heart of the region, itself included."""
-        depth = cv2.distanceTransform(region, cv2.DIST_L2, 3) * self.roundness
+        depth = cv2.distanceTransform(region, cv2.DIST_L2, 3) * self.worth
         y, x = np.clip(np.unravel_index(depth.argmax(), depth.shape), PATCH, np.array(depth.shape) - PATCH)
         scores = cv2.matchTemplate(
             self.values, self.values[y - PATCH : y + PATCH, x - PATCH : x + PATCH], cv2.TM_CCORR_NORMED
