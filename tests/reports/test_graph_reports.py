@@ -37,7 +37,7 @@ def case():
 
 
 def written(case, path):
-    write_graph(path, *case, name="<u>case</u>")
+    write_graph(path, *case, name="<u>case</u>", paths=True)
     return path
 
 

@@ -35,7 +35,7 @@ def find_panels(pixels: Pixels) -> list[Box]:
         return []
     whole, (boxes, grades) = np.array([0, 0, width, height]), find_rectangles(image)
     sizeable = (_area(boxes) > SMALLEST_SHARE * _area(whole)) & (_area(boxes) < _area(whole))
-    if not sizeable.any():
+    if not (sizeable & (grades < FADING)).any():
         return []
     layout = _Layout(boxes[sizeable], grades[sizeable], *_texture_and_ink(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)))
     panels = layout.panels(whole)
@@ -88,7 +88,8 @@ class _Layout:
             """A pole or a door also cuts a photo in two, but seldom evenly or with a sharp edge from end to end."""
             ratios = _area(parts) / _area(parts).min()
             is_even = (np.abs(ratios / ratios.round() - 1) < 0.04).all() and ratios.max() < 3.2
-            return bool(is_even) or not any(grades[tuple(part)] for part in parts.tolist())
+            marks = [grades[tuple(part)] for part in parts.tolist()]
+            return bool(is_even and min(marks) < FADING) or not any(marks)
 
         yield from [*filter(is_deliberate, _halvings(self.boxes[inside & (self.grades < 2 * FADING)], outer))][:3]
         for most_fading in range(3):
@@ -96,25 +97,29 @@ class _Layout:
             parts = _without_overlaps(boxes, MOST_STRAY_TEXTURE / 2 * _area(boxes) - self._texture_in(boxes))
             held = self._texture_in(parts)
             parts = parts[(held > 0.15 * held.max(initial=0)) | (held > 0.3 * _area(parts))]
-            if len(parts) and (self.has_writing(outer, parts) or (not most_fading and is_deliberate(parts))):
+            if len(parts) and ((not most_fading and is_deliberate(parts)) or self.has_writing(outer, parts)):
                 yield parts
 
     def has_writing(self, outer: np.ndarray, parts: np.ndarray) -> bool:
         """Round the parts and clear of them. Without it, what looks like a frame could be sky."""
         beside = self._beside(outer, parts)
-        count, marks = cv2.connectedComponents(self.ink)
-        is_clear = np.bincount(marks[~beside], minlength=count) == 0
-        ink = np.count_nonzero(self.ink[is_clear[marks]])
-        return bool(ink > max(LEAST_INK * max(beside.sum(), _area(outer) / 2), self.texture[beside].sum()))
+        ink = self.ink.view(bool)
+        least = max(
+            LEAST_INK * max(np.count_nonzero(beside), _area(outer) / 2), np.count_nonzero(self.texture & beside)
+        )
+        if np.count_nonzero(ink & beside) <= least:
+            return False
+        marks = cv2.connectedComponents(self.ink)[1]
+        return bool(np.isin(marks[ink], marks[ink & ~beside], invert=True, kind="table").sum() > least)
 
     def _is_photo(self, box: np.ndarray) -> bool:
         """Rather than a sliver, or a heading with an avatar."""
         sides, texture = box[2:] - box[:2], self._texture_in(box)
         ink = self.ink[box[1] : box[3], box[0] : box[2]].sum()
-        return bool(sides.max() < LONGEST_TILE * sides.min() and texture > min(1.5 * ink, 0.25 * _area(box)))
+        return bool(sides.max() < LONGEST_TILE * sides.min() and texture > min(0.7 * ink, 0.15 * _area(box)))
 
     def _hold_the_texture(self, parts: np.ndarray, outer: np.ndarray) -> bool:
-        stray = self.texture[self._beside(outer, parts)].sum()
+        stray = np.count_nonzero(self.texture & self._beside(outer, parts))
         rest, texture = max(0, _area(outer) - _area(parts).sum()), self._texture_in(outer)
         is_slight = stray <= MOST_STRAY_TEXTURE / 4 * rest and stray < texture / 2  # An avatar beside a plain photo.
         return bool(is_slight or stray <= MOST_STRAY_TEXTURE * min(rest, texture))

@@ -10,7 +10,7 @@ SHORTEST_SIDE = 40
 FAINTEST_STEP, EVEN, VARIED = 4, 2, 9
 """In levels of 255."""
 SEAM, FRAMED, EVEN_SHARE = (0.9, 0.8, 0.69), 0.6, 0.92
-"""Shares of a side's length."""
+"""Shares of a side's length. A seam needs less where the picture varies on one side of it, or on both."""
 SHARP, SOLID, FADING, NO_SIDE = 0, 1, 5, 25
 """Grades of a side. A fading one has a frame beyond it but no step, as where a white sky meets a white page."""
 
@@ -21,6 +21,8 @@ def find_rectangles(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     rows = _Lines(cv2.resize(image, (width // RUN, height), interpolation=cv2.INTER_AREA))
     columns = _Lines(cv2.transpose(cv2.resize(image, (width, height // RUN), interpolation=cv2.INTER_AREA)))
     xs, ys = columns.places, rows.places
+    if len(xs) == len(ys) == 2:
+        return np.empty((0, 4), int), np.empty(0, int)
     (tops, bottoms), (lefts, rights) = rows.grades(xs), columns.grades(ys)
     # Indexed by top, bottom, left and right.
     grades = (tops[:, None] + bottoms[None]) + (lefts[:, None] + rights[None]).transpose(2, 3, 0, 1)
@@ -50,7 +52,8 @@ class _Lines:
         first, last = (np.rint(x).astype(int).clip(0, self.stepped.shape[1]) for x in (start + spare, end - spare))
 
         def mean(values: np.ndarray) -> np.ndarray:
-            sums = np.pad(values.cumsum(1, np.float64), ((0, 0), (1, 0)))
+            sums = np.zeros((len(values), values.shape[1] + 1))
+            values.cumsum(1, float, sums[:, 1:])
             return (sums[:, last] - sums[:, first]) / np.maximum(last - first, 1)
 
         stepped, shades = mean(self.stepped), (self.before[1].mean(2), self.after[1].mean(2))

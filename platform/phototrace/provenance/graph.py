@@ -61,7 +61,7 @@ class ProvenanceGraph(BaseModel, frozen=True):
 
     def with_files(self, files: Iterable[ImageFile]) -> ProvenanceGraph:
         graph = self.model_copy()
-        graph._files = tuple(files)
+        graph._files = tuple(files)  # type: ignore[misc]
         return graph
 
     def _repr_png_(self) -> bytes | None:

@@ -69,7 +69,7 @@ class Matches:
     def covered(self, pair: Pair) -> float:
         """How much of the second picture the first reaches."""
         between = inverse(pair[1].to_file) @ self.homography(pair) @ pair[0].to_file
-        return covered_share(between, *((one.box.width, one.box.height) for one in pair))  # type: ignore[arg-type]
+        return covered_share(between, *((one.box.width, one.box.height) for one in pair))
 
     def in_place(self, pairs: list[Pair]) -> list[Pair]:
         """The most of these, all between two files, that one move of the whole file accounts for."""

@@ -51,7 +51,7 @@ def as_version(matches: Matches, pairs: list[Pair]) -> Candidate:
 
 def donations(matches: Matches, pairs: list[Pair]) -> Iterator[tuple[Pair, Candidate]]:
     """For pairs of a part and a file with one picture, which come both ways round."""
-    rivals = defaultdict(dict)  # type: ignore[var-annotated]
+    rivals: dict[Picture, dict[Picture, float]] = defaultdict(dict)
     for source, target in matches.same():
         if not (matches.is_part(source) and matches.is_part(target)):
             rivals[target][source] = matches.candidates[source, target].parent_score + _lean(matches, (source, target))

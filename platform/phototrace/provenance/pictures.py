@@ -110,7 +110,7 @@ def _nearest_frames(clip: Photo, stills: list[Picture]) -> list[Frame]:
     if not stills:
         return []
     glimpses = np.array([_glimpse(one.photo.pixels) for one in stills])
-    likeness, nearest = np.full(len(stills), SAME_FRAME), {}
+    likeness, nearest = np.full(len(stills), SAME_FRAME), dict[int, Frame]()
     for frame in frames_of(clip, FRAME_SIDE):
         here = glimpses @ _glimpse(frame.pixels)
         nearest |= dict.fromkeys(np.flatnonzero(here > likeness).tolist(), frame)

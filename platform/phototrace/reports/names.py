@@ -19,7 +19,7 @@ def short_names(paths: Sequence[str]) -> dict[str, str]:
 
 
 def without_folders(graph: ProvenanceGraph, files: Sequence[ImageFile]) -> tuple[ProvenanceGraph, list[ImageFile]]:
-    parts = {"nodes": graph.nodes, "skipped": graph.skipped, "sightings": graph.sightings}
+    parts = {key: getattr(graph, key) for key in ("nodes", "skipped", "sightings")}
     names = short_names([one.file for some in parts.values() for one in some])
     renamed = {key: tuple(x.model_copy(update={"file": names[x.file]}) for x in some) for key, some in parts.items()}
     return graph.model_copy(update=renamed), [replace(x, name=names[x.name]) for x in files if x.name in names]
