@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from phototrace_app.archive.search import search
 from support import sample
@@ -54,3 +54,16 @@ def matches_of(source, collection="default", **options):
     """By file name without its suffix, best first."""
     [result] = search([source], collection, **options)
     return {Path(match.file).stem: match for match in result.matches}
+
+
+def near_copies(image, count):
+    """Each a little smaller and rougher than the last, and every other one trimmed."""
+    trimmed = (image.crop((n % 2 * n % 9, 0, image.width, image.height - n % 2 * 5)) for n in range(count))
+    return {f"copy{n}": one.resize((one.width - 3 * n, one.height - 2 * n)) for n, one in enumerate(trimmed)}
+
+
+def collage(*names):
+    page = Image.new("RGB", (420 * len(names) + 20, 340), "white")
+    for at, name in enumerate(names):
+        page.paste(ImageOps.fit(sample(name), (400, 300)), (20 + 420 * at, 20))
+    return page

@@ -17,13 +17,9 @@ from phototrace_app.evidence import stored_photo
 MANY_IMAGES = 100
 
 
+@lru_cache(maxsize=4)
 def drawing(graph: ProvenanceGraph) -> str:
-    return _drawing(graph.method, graph.nodes, graph.links)
-
-
-@lru_cache(maxsize=8)
-def _drawing(method: str, nodes: tuple[Node, ...], links: tuple[Link, ...]) -> str:
-    return graph_svg(ProvenanceGraph(method=method, nodes=nodes, links=links), _thumbnails(nodes))
+    return graph_svg(graph, _thumbnails(graph.nodes))
 
 
 @lru_cache(maxsize=4)

@@ -122,7 +122,7 @@ def in_pages[T](items: Sequence[T], size: int, key: str) -> Iterator[T]:
 
 def uploads(label: str) -> list[ImageFile]:
     """Files of any suffix, since images are told by their content."""
-    key, place = f"uploads {label} {st.session_state.get('batch', 0)}", st.container()
+    key, place = upload_key(label), st.container()
     folder = st.toggle("A whole folder", help="Keeps the names of its subfolders.")
     files = place.file_uploader(label, accept_multiple_files="directory" if folder else True, key=f"{key} {folder}")
     return _as_on_disk([ImageFile(file.name, file.getvalue()) for file in files])
@@ -133,6 +133,11 @@ def _as_on_disk(files: Sequence[ImageFile]) -> list[ImageFile]:
     kept = [file for file in files if not any(map(is_system_file, file.name.split("/")))]
     folder = posixpath.commonpath([posixpath.dirname(file.name) for file in kept] or [""]).partition("/")[0]
     return [ImageFile(file.name.removeprefix(f"{folder}/"), file.content) for file in kept]
+
+
+def upload_key(name: str) -> str:
+    """It changes with `clear_uploads`, which empties the widget."""
+    return f"uploads {name} {st.session_state.get('batch', 0)}"
 
 
 def clear_uploads() -> None:

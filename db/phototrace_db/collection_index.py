@@ -54,7 +54,9 @@ class PostgresIndex:
 
     def nearest(self, vector: np.ndarray) -> list[int]:
         negated_cosine = ImageRow.vector.max_inner_product(vector)
-        query = select(ImageRow.id, negated_cosine).where(ImageRow.collection_id == self.collection.id)
+        query = select(ImageRow.id, negated_cosine).where(
+            ImageRow.collection_id == self.collection.id, ImageRow.vector.is_not(None)
+        )
         rows = self.session.execute(query.order_by(negated_cosine).limit(NEAREST))
         return [image for image, distance in rows if -distance >= MIN_COSINE]
 
@@ -80,10 +82,11 @@ def clear_postings(session: Session, collection: int) -> None:
     session.execute(delete(PostingRow).where(PostingRow.key.between(first, first | (1 << CODE_BITS) - 1)))
 
 
-def settle(engine: Engine) -> None:
+def settle(engine: Engine, after_folding: bool = False) -> None:
     """Until new postings are vacuumed, a look-up must read the table as well as the index."""
+    cleaning = "AUTO) collection_images," if after_folding else "OFF)"
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.execute(text("VACUUM (SKIP_LOCKED, INDEX_CLEANUP OFF) collection_postings"))
+        connection.execute(text(f"VACUUM (SKIP_LOCKED, INDEX_CLEANUP {cleaning} collection_postings"))
         connection.execute(text("ANALYZE (SKIP_LOCKED) collection_images (collection_id), collection_files (image_id)"))
 
 

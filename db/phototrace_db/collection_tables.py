@@ -19,6 +19,8 @@ class CollectionRow(Base):
     model: Mapped[str]
     """What made every point, vector and posting in the collection."""
     images: Mapped[int]
+    folded_to: Mapped[int] = mapped_column(server_default="0")
+    """Images up to this id have been looked at for near-copies."""
 
 
 class ImageRow(Base):
@@ -46,6 +48,7 @@ class ImageRow(Base):
     points: Mapped[bytes | None]
     """None from a change of model until the image has been rebuilt."""
     vector: Mapped[Any | None] = mapped_column(HALFVEC(VECTOR_LENGTH))
+    """None likewise, and for a near-copy."""
 
 
 class IndexedFileRow(Base):
@@ -72,3 +75,21 @@ class PostingRow(Base):
     """The collection's id, and below it the keypoint's code."""
     image_id: Mapped[int] = mapped_column(primary_key=True)
     pose: Mapped[int] = mapped_column(primary_key=True)
+
+
+class NearCopyRow(Base):
+    """An image that has no postings or vector, and is found through its leader's."""
+
+    __tablename__ = "collection_near_copies"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey(ImageRow.id, ondelete="CASCADE"), primary_key=True)
+    leader_id: Mapped[int] = mapped_column(ForeignKey(ImageRow.id, ondelete="CASCADE"), index=True)
+
+
+class VersionRow(Base):
+    """Two versions of one photo. An image is paired with itself once its versions have been looked for."""
+
+    __tablename__ = "collection_versions"
+
+    image_id: Mapped[int] = mapped_column(ForeignKey(ImageRow.id, ondelete="CASCADE"), primary_key=True)
+    other_id: Mapped[int] = mapped_column(ForeignKey(ImageRow.id, ondelete="CASCADE"), primary_key=True, index=True)

@@ -14,7 +14,7 @@ from phototrace.errors import LimitError, NotFoundError, UnavailableError
 from phototrace.retrieval.entries import HashedFile, SketchedImage
 from phototrace.retrieval.projection import SearchModel
 from phototrace.retrieval.results import Collection
-from phototrace_db import collection_index, image_store
+from phototrace_db import collection_groups, collection_index, image_store
 from phototrace_db.collection_tables import CollectionRow, ImageRow, IndexedFileRow
 
 CREATION_LOCK = 0x636F6C6C
@@ -46,6 +46,7 @@ def adopt_model(session: Session, name: str, model: SearchModel) -> None:
     if row.model != model.id:
         collection_index.clear_postings(session, row.id)
         session.execute(update(ImageRow).where(ImageRow.collection_id == row.id).values(points=None, vector=None))
+        collection_groups.unfold(session, row)
         row.model = model.id
 
 
@@ -115,6 +116,11 @@ def images_with_files(session: Session, images: Iterable[int]) -> Sequence[Any]:
         IndexedFileRow
     )
     return session.execute(query.where(ImageRow.id.in_(images)).order_by(IndexedFileRow.location)).all()
+
+
+def stored_view(session: Session, sha256: str) -> bytes | None:
+    held = ImageRow.collection_id.in_(select(CollectionRow.id)), ImageRow.sha256 == sha256
+    return session.scalar(select(ImageRow.view).where(*held).limit(1))
 
 
 def files_of(session: Session, sha256: str) -> dict[str, list[bytes]]:
@@ -202,10 +208,11 @@ class CollectionWriter:
         """What only these deleted files held."""
         image_store.drop_unused(self.session, [file.upload for file in files])
         images = [file.image_id for file in files]
-        orphans = delete(ImageRow).where(
-            ImageRow.id.in_(images), ~exists().where(IndexedFileRow.image_id == ImageRow.id)
-        )
-        gone = self.session.execute(orphans.returning(ImageRow.id, ImageRow.points)).all()
+        unheld = ImageRow.id.in_(images), ~exists().where(IndexedFileRow.image_id == ImageRow.id)
+        if not (orphans := set(self.session.scalars(select(ImageRow.id).where(*unheld)))):
+            return
+        collection_groups.release(self.session, self.collection, orphans, self.model)
+        gone = self.session.execute(delete(ImageRow).where(*unheld).returning(ImageRow.id, ImageRow.points)).all()
         self.collection.images -= len(gone)
         if self.collection.model == self.model.id:  # Another model's postings all go when the collection is rebuilt.
             points = {image: table for image, table in gone if table}

@@ -18,7 +18,6 @@ from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_me
 from phototrace.provenance.constraints import with_kind
 from phototrace.provenance.decisions import Decision
 from phototrace.provenance.graph import ProvenanceGraph
-from phototrace.provenance.record import record_json
 from phototrace.text import printable
 from phototrace_app.database import database, exists, transaction
 from phototrace_app.models import find_model
@@ -48,7 +47,7 @@ class Case(BaseModel, frozen=True):
         return self.graph.decisions
 
     def to_dict(self) -> dict[str, Any]:
-        return self.graph.to_dict() | record_json(self.graph) | {"case": self.id, "name": self.name}
+        return self.graph.to_dict() | {"case": self.id}
 
 
 def analyse(

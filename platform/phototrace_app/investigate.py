@@ -1,21 +1,21 @@
 """From one suspect image to its story: search, graph, common-sense check."""
 
 import os
-from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import PurePath
 
 from phototrace.captioning.captioner import Captioner
 from phototrace.commonsense.results import Check, CheckOptions
 from phototrace.errors import InputError, UnavailableError
 from phototrace.images import ImageFile, find_images
 from phototrace.investigation.attribution import attribute, worth_checking
+from phototrace.investigation.inspection import inspect_file
 from phototrace.investigation.results import Investigation
 from phototrace.progress import Progress, silent
 from phototrace.retrieval.results import DEFAULT_TOP
+from phototrace_app.archive.holdings import held_files, with_short_names
 from phototrace_app.archive.indexing import DEFAULT_COLLECTION
-from phototrace_app.archive.search import matched_files, search
+from phototrace_app.archive.search import search
 from phototrace_app.cases import analyse
 
 MOST_CHECKED = 12
@@ -35,6 +35,7 @@ def investigate(
 ) -> Investigation:
     """The graph is stored as a case. If the check cannot run, the rest is still reported, and says so."""
     case = _search(source, collection, top, progress)
+    case = replace(case, inspection=inspect_file(case.suspect))
     if len(case.files) > 1:
         stored = analyse(case.files, name=f"Investigation of {case.suspect.name}", progress=progress, job=job)
         case = replace(case, graph=stored.graph, case_id=stored.id)
@@ -52,20 +53,8 @@ def _search(source: str | os.PathLike[str] | ImageFile, collection: str, top: in
     [suspect], [result] = given, search(given, collection, top, progress)
     if result.skipped:
         raise InputError(f"{suspect.name}: {result.skipped}")
-    files, unavailable = matched_files(result)
-    others = [file for file in files if file != suspect and not _same_path(file, suspect)]
-    return Investigation(datetime.now(UTC), result, (suspect, *_short_names(others, suspect.name)), tuple(unavailable))
-
-
-def _same_path(a: ImageFile, b: ImageFile) -> bool:
-    return not isinstance(a.content, bytes) and not isinstance(b.content, bytes) and a.content.samefile(b.content)
-
-
-def _short_names(files: list[ImageFile], taken: str) -> list[ImageFile]:
-    """A file goes by its last part unless that is shared."""
-    uses = Counter([taken, *(PurePath(file.name).name for file in files)])
-    short = [replace(file, name=name) if uses[name := PurePath(file.name).name] == 1 else file for file in files]
-    return find_images([ImageFile(taken, b""), *short])[1:]
+    files, unavailable = held_files(result.matches)
+    return Investigation(datetime.now(UTC), result, tuple(with_short_names(files, [suspect])), tuple(unavailable))
 
 
 def _check(

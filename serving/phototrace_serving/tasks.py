@@ -45,9 +45,6 @@ class UploadOptions(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
             refuse_unreadable(load_photos(files, TRIAL_SIDE)[1])
 
 
-Options = UploadOptions
-
-
 class EmbedOptions(UploadOptions, frozen=True):
     patches: int = Field(
         default=PATCHES, ge=1, le=2000, description="For each image; by default as the tae method takes."
@@ -92,6 +89,22 @@ class AddTask(Task, frozen=True):
         return add_images(self.case, files, context.progress, self.refuse).to_dict()
 
 
+class InspectTask(Task, frozen=True):
+    kind = "inspect"
+    service = "graph"
+
+    trust_list: str | None = Field(
+        default=None, max_length=500_000, pattern=TEXT, description="Certificates in PEM, as `-F 'trust_list=<FILE'`."
+    )
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace.investigation.inspection import inspect_files, result_json
+
+        results = list(inspect_files(files, self.trust_list, context.progress))
+        self.refuse([one for one in results if isinstance(one, Skipped)])
+        return list(map(result_json, results))
+
+
 class CollectionTask(Task, frozen=True):
     service: ClassVar[ServiceName] = "search"
 
@@ -106,6 +119,18 @@ class IndexTask(CollectionTask, frozen=True):
 
         self.try_decoding(files)
         return index(files, self.collection, workers=0, progress=context.progress)
+
+
+class FamiliesTask(CollectionTask, frozen=True):
+    kind = "families"
+
+    min_files: int
+
+    def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace_app.archive.families import list_families, sort_families
+
+        sort_families(self.collection, 0, context.progress)
+        return [one.to_dict(at) for at, one in enumerate(list_families(self.collection, self.min_files), 1)]
 
 
 class SearchTask(CollectionTask, frozen=True):
@@ -163,6 +188,8 @@ class InvestigateTask(SearchTask, Judging, frozen=True):
     report: bool = Field(default=False, description="Add the HTML report to the result, under `report`.")
 
     def perform(self, files: Sequence[ImageFile], context: Context) -> Any:
+        from phototrace.reports.investigation_json import investigation_json
+        from phototrace.reports.investigation_page import investigation_page
         from phototrace_app.investigate import investigate
 
         found = investigate(
@@ -175,10 +202,11 @@ class InvestigateTask(SearchTask, Judging, frozen=True):
             progress=context.progress,
             job=context.job,
         )
-        return found.to_dict() | ({"report": found.html()} if self.report else {})
+        return investigation_json(found) | ({"report": investigation_page(found)} if self.report else {})
 
 
 TASKS: dict[str, type[Task]] = {
-    task.kind: task for task in (GraphTask, AddTask, IndexTask, SearchTask, CheckTask, InvestigateTask)
+    task.kind: task
+    for task in (GraphTask, AddTask, InspectTask, IndexTask, FamiliesTask, SearchTask, CheckTask, InvestigateTask)
 }
 """Those that can be jobs."""

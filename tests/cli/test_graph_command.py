@@ -23,12 +23,7 @@ def images(tmp_path):
 def test_json_is_the_librarys_with_skipped_files_and_the_case_is_stored(db, cli, images):
     (images / "cut.jpg").write_bytes((images / "a.png").read_bytes()[:900])
     printed = json.loads(cli("graph", images, "--json").stdout)
-    assert printed == build_graph(images).to_dict() | {
-        "case": 1,
-        "name": "case/images",
-        "decisions": [],
-        "timeline": [],
-    }
+    assert printed == build_graph(images).to_dict() | {"case": 1}
     assert [one["file"] for one in printed["skipped"]] == ["cut.jpg"]
     assert cases.load_case(1).to_dict() == printed
 

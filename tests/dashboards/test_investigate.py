@@ -74,7 +74,8 @@ def test_upload_open_reject_undo_reverse_confirm_and_report(tab, tmp_path):
     tab.press("Confirm")
     tab.sees("Confirmed cat.jpg → forum.jpg")
     assert len(cases.load_case(1).decisions) == 2
-    assert "confirmed by an analyst" in tab.download("Download report").decode()
+    report = tab.download("Download report").decode()
+    assert "confirmed by an analyst" in report and "Reversed, to repost.jpg → news.jpg" in report
 
 
 def test_a_stored_case_outlives_its_folder_and_its_names_stay_text(tab, tmp_path):

@@ -10,7 +10,8 @@ from sqlalchemy import text
 from phototrace.commonsense.results import Described
 from phototrace.images import ImageFile
 from phototrace_app import cases, casework
-from phototrace_app.archive.search import matched_files, search
+from phototrace_app.archive.holdings import held_files
+from phototrace_app.archive.search import search
 from phototrace_app.database import database, transaction
 from phototrace_db import backup, checks, jobs
 from phototrace_db.connect import Database
@@ -30,6 +31,7 @@ FROZEN = {
     "0008": "b226f85f82358179",
     "0009": "281c93f695dcbe27",
     "0010": "8e9803a2aa4932fd",
+    "0011": "ac515380831300c8",
 }
 
 
@@ -57,7 +59,7 @@ def test_all_that_a_release_stored_opens(own_database, fill, file):
     assert [file.sha256() for file in cases.case_files(case.id)] == [node.sha256 for node in case.graph.nodes]
     assert [link.confirmed for link in casework.undo_decision(case.id).graph.links] == [False]
     [result] = search(ImageFile("query.jpg", encoded(sample("coffee").reduce(2))))
-    assert [file.name for file in matched_files(result)[0]] == ["cup.jpg"]
+    assert [file.name for file in held_files(result.matches)[0]] == ["cup.jpg"]
     with transaction() as session:
         check = checks.load_check(session, 1)
         assert (check.file, check.flagged) == ("cat.jpg", True)

@@ -18,8 +18,9 @@ from phototrace.retrieval.codes import POSTED
 from phototrace.retrieval.projection import load_model
 from phototrace.retrieval.sketch import POINT
 from phototrace_app.archive import indexing
+from phototrace_app.archive.holdings import held_files
 from phototrace_app.archive.indexing import drop_collection, index, list_collections, remove
-from phototrace_app.archive.search import matched_files, search
+from phototrace_app.archive.search import search
 from phototrace_app.archive.search_model import use_search_model
 from search_support import matches_of, small_photos
 from support import sample
@@ -122,7 +123,7 @@ def test_uploads_are_kept_and_two_may_share_a_name(photos):
     for content in contents:
         index([ImageFile("<b>/a.jpg", content)])
     [result] = search(photos / "coffee.jpg")
-    assert matched_files(result) == ([ImageFile("<b>/a.jpg", contents[0])], [])
+    assert held_files(result.matches) == ([ImageFile("<b>/a.jpg", contents[0])], [])
     assert changes(remove(["<b>/a.jpg"])) == {"removed": 2}
 
 

@@ -7,6 +7,9 @@ from check_support import FakeCaptioner, tiny_rules
 from phototrace.captioning.captioner import Region
 from phototrace.errors import InputError, UnavailableError
 from phototrace.images import Box, ImageFile
+from phototrace.reports import investigation_words
+from phototrace.reports.investigation_json import investigation_json
+from phototrace.reports.investigation_page import investigation_page
 from phototrace_app.archive.indexing import index
 from phototrace_app.cases import load_case
 from phototrace_app.checking.rules import add_rule
@@ -50,14 +53,17 @@ def test_the_report_says_which_edit_from_which_donor_brought_in_the_content(susp
         "donor.jpg",
         "forged.jpg",
     }
-    assert json.loads(json.dumps(case.to_dict()))["versions"]["captioner"] == "fake"
+    assert json.loads(json.dumps(investigation_json(case)))["versions"]["captioner"] == "fake"
 
-    (report := tmp_path / "report.html").write_text(case.html())
+    (report := tmp_path / "report.html").write_text(investigation_page(case))
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
     conclusion, everything = page.inner_text("main > :nth-child(2)"), page.inner_text("main")
-    assert case.conclusion[0].startswith(SUSPECT) and "made from a composite" in case.conclusion[0]
+    assert (
+        investigation_words.conclusion(case)[0].startswith(SUSPECT)
+        and "made from a composite" in investigation_words.conclusion(case)[0]
+    )
     assert "Earliest version found: cup.jpg" in conclusion and "Source of a pasted piece: donor.jpg" in conclusion
     assert f"{SUSPECT} was edited from cup.jpg" in conclusion
     assert f"which pasted in a piece of donor.jpg, brought in unusual content: “{ODD}”" in conclusion
@@ -72,7 +78,7 @@ def test_without_a_captioner_or_a_file_it_still_reports_and_says_so(suspect, tmp
     case = investigate(suspect, captioner=Unavailable())
     assert len(case.graph.nodes) == 3
     for words in ("could not run: the captioner cannot be downloaded", "1 file that could no longer be read"):
-        assert words in " ".join(case.conclusion) and words in case.html()
+        assert words in " ".join(investigation_words.conclusion(case)) and words in investigation_page(case)
 
 
 def test_the_command_does_not_call_a_lone_image_authentic(suspect, tmp_path, cli):

@@ -45,7 +45,7 @@ def test_awkward_names_stay_apart_and_stay_text(server):
     names = ["same.png", "same.png", "../../<b>=é\u202f.png"]
     files = [("files", pair) for pair in zip(names, small_case().values(), strict=True)]
     answer = server.http.post("/v1/graph?method=orb", files=files).json()
-    assert {node["file"] for node in answer["nodes"]} == {"same.png", "same.png (2)", names[2]}
+    assert {node["file"] for node in answer["nodes"]} == {"same.png", "same (2).png", names[2]}
 
 
 def test_embeddings_are_of_the_upright_image(server):

@@ -142,7 +142,7 @@ def _finding(check: Check, index: int) -> None:
         if row.button(label, f"mark {check.id} {index} {kind}"):
             with attempt():
                 rule = checks.mark_finding(check.id, index, kind)
-                _again(check, f"“{rule.text}” is now {'an' if kind == 'abnormal' else 'a'} {kind} rule.")
+                _again(check, f"“{rule.text}” is now {'an' if kind == 'abnormal' else 'a'} {kind} rule. {rule.note}")
 
 
 def _again(check: Check, *lines: str) -> None:

@@ -5,19 +5,19 @@ from functools import partial
 
 import streamlit as st
 
-from phototrace.provenance.decisions import Decision
+from phototrace.provenance.decisions import MAX_NOTE
 from phototrace.provenance.graph import Link, ProvenanceGraph
 from phototrace.provenance.links import SURE
-from phototrace.reports.decision_words import changes, decision_words
 from phototrace.reports.graph_words import link_summary
 from phototrace.reports.link_views import GAIN, VIEW_SIDE
-from phototrace_app import casework
 from phototrace_app.cases import Case
 from phototrace_app.evidence import stored_file
 from phototrace_dashboards import pictures, widgets
-from phototrace_dashboards.text import attempt, news, redraw, show
+from phototrace_dashboards.pages import investigate_record
+from phototrace_dashboards.text import attempt, news, show
 
 LARGE_SIDE = 2048
+BUTTONS = {"confirm": "check", "reject": "close", "reverse": "swap_vert"}
 
 
 def settle_choice(links: Mapping[str, Link], picked_as: str) -> None:
@@ -45,33 +45,18 @@ def draw(case: Case, links: Mapping[str, Link], picked_as: str) -> None:
     news("link")
     if link:
         _evidence(case.graph, link)
-    if case.decisions:
-        _decisions(case)
 
 
 def _decide(case: Case, link: Link) -> None:
     """Each button is this link's own, so that a second click cannot land on the link that replaces it."""
-    choices = {
-        ("Confirm", "check"): Decision(source=link.source, target=link.target, verdict="confirm"),
-        ("Reject", "close"): Decision(source=link.source, target=link.target, verdict="reject"),
-        ("Reverse", "swap_vert"): Decision(source=link.target, target=link.source, verdict="confirm"),
-    }
-    row = st.container(horizontal=True)
-    for (label, icon), decision in choices.items():
-        needless = link.confirmed and label == "Confirm"
-        if row.button(label, f"{label} {case.id} {link.ends}", icon=f":material/{icon}:", disabled=needless):
-            with attempt():
-                decided = casework.decide(case.id, decision.source, decision.target, verdict=decision.verdict)
-                st.session_state["decided on"] = decision.target
-                redraw("Kept, and the graph was solved again.", *changes(case.graph, decided.graph), place="link")
-
-
-def _decisions(case: Case) -> None:
-    show("facts", {f"Decision {at}": decision_words(case.graph, one) for at, one in enumerate(case.decisions, 1)})
-    if st.button("Undo the last", f"undo {case.id} {len(case.decisions)}", icon=":material/undo:", type="tertiary"):
-        undone = casework.undo_decision(case.id)
-        st.session_state["decided on"] = case.decisions[-1].target
-        redraw("The decision was taken back.", *changes(case.graph, undone.graph), place="link")
+    with st.form(f"deciding {case.id} {link.ends} {len(case.decisions)}", border=False, enter_to_submit=False):
+        row = st.container(horizontal=True)
+        words = "Why (optional). It goes into the report"
+        note = st.text_input("Note", max_chars=MAX_NOTE, placeholder=words, label_visibility="collapsed")
+        for verdict, icon in BUTTONS.items():
+            needless = link.confirmed and verdict == "confirm"
+            if row.form_submit_button(verdict.capitalize(), icon=f":material/{icon}:", disabled=needless):
+                investigate_record.decide(case, *link.ends, verdict=verdict, note=note)
 
 
 def _evidence(graph: ProvenanceGraph, link: Link) -> None:

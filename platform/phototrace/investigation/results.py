@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 import networkx as nx
 
@@ -64,12 +63,6 @@ class Investigation:
         return [link for link in self.graph.links if link.kind == "donor" and link.target in line]
 
     @property
-    def conclusion(self) -> list[str]:
-        from phototrace.reports.investigation_words import conclusion
-
-        return conclusion(self)
-
-    @property
     def versions(self) -> dict[str, str]:
         """Everything that the result depends on, apart from the images."""
         graph, check = self.graph, self.checks[0] if self.checks else None
@@ -83,13 +76,3 @@ class Investigation:
             "calibration": check and check.calibration,
         }
         return {name: str(value) for name, value in named.items() if value}
-
-    def to_dict(self) -> dict[str, Any]:
-        from phototrace.reports.investigation_json import investigation_json
-
-        return investigation_json(self)
-
-    def html(self) -> str:
-        from phototrace.reports.investigation_page import investigation_page
-
-        return investigation_page(self)

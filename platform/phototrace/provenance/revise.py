@@ -1,9 +1,10 @@
 """A stored graph, revised: under an analyst's decisions, and as images come and go."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 
 from phototrace.errors import InputError
+from phototrace.provenance.claimed import ClaimedLink
 from phototrace.provenance.constraints import with_kind
 from phototrace.provenance.decisions import Decision, FoundLink
 from phototrace.provenance.evidence import Evidence
@@ -24,15 +25,17 @@ def recorded(graph: ProvenanceGraph, decision: Decision) -> Decision:
     names = " and ".join(graph.nodes[end].file for end in decision.ends)
     if ends[0] == ends[1]:
         raise InputError(f"there is no link to decide between {names}: they are the same picture")
-    shown = next((link for link in graph.links if {*link.ends} == {*ends}), None)
+    shown, found = (
+        next((x for x in links if {*x.ends} == {*ends}), None) for links in (graph.links, solve(graph.evidence))
+    )
     facts: dict[str, object] = {"made_at": datetime.now(UTC)}
+    if found:
+        odds = found.model_dump(include={"confidence", "direction_confidence"})
+        facts["found"] = FoundLink(reversed=found.ends != ends, **odds)
     if decision.links:
-        verdict = "draw" if shown is None else "confirm" if shown.ends == ends else "reverse"
-        facts |= {"verdict": verdict, "kind": decision.kind or (shown and shown.kind)}
-    for link in solve(graph.evidence):
-        if {*link.ends} == {*ends}:
-            odds = link.model_dump(include={"confidence", "direction_confidence"})
-            facts["found"] = FoundLink(reversed=link.ends != ends, **odds)
+        link = shown or found
+        verdict = "draw" if link is None else "confirm" if link.ends == ends else "reverse"
+        facts |= {"verdict": verdict, "kind": decision.kind or (link and link.kind)}
     return with_kind(graph.evidence, decision.model_copy(update=facts))
 
 
@@ -72,10 +75,11 @@ def without_images(graph: ProvenanceGraph, gone: Collection[int]) -> ProvenanceG
     rest = {
         "nodes": tuple(graph.nodes[at] for at in kept),
         "links": tuple(link for link in links if GONE not in link.ends and link.source != link.target),
+        "claimed": tuple(_moved(graph.claimed, positions)),
         "evidence": graph.evidence and _without_gone(graph.evidence.renumbered(positions)),
         "sightings": tuple(one for one in graph.sightings if one.file in names),
     }
-    return with_decisions(graph.model_copy(update=rest), _moved(graph.decisions, positions))
+    return with_decisions(graph.model_copy(update=rest).with_files(()), _moved(graph.decisions, positions))
 
 
 def _without_gone(evidence: Evidence) -> Evidence:
@@ -87,6 +91,6 @@ def _without_gone(evidence: Evidence) -> Evidence:
     return evidence.model_copy(update=rest)
 
 
-def _moved(decisions: Sequence[Decision], to: Sequence[int] | Mapping[int, int]) -> list[Decision]:
-    moved = (one.model_copy(update={"source": to[one.source], "target": to[one.target]}) for one in decisions)
-    return [one for one in moved if GONE not in one.ends and one.source != one.target]
+def _moved[Pair: (Decision, ClaimedLink)](pairs: Sequence[Pair], to: Sequence[int]) -> list[Pair]:
+    moved = (one.model_copy(update={"source": to[one.source], "target": to[one.target]}) for one in pairs)
+    return [one for one in moved if GONE not in (one.source, one.target) and one.source != one.target]

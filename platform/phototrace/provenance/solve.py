@@ -56,6 +56,7 @@ def _edit_links(candidates: Mapping[Ends, Candidate], constraints: Constraints) 
         if either < LEAST_READABLE_SHARE:
             pair = {one: scores[one] for one in (ends, ends[::-1])}
             ahead = link_probabilities(pair, {image: roots[image] for image in ends})[ends]
+        ahead = min(ahead, candidates[ends].as_edit.direction_confidence or 1)  # The scorer may set a ceiling.
         found = {"confidence": min(either, candidates[ends].same_photo), "direction_confidence": ahead}
         yield candidates[ends].as_edit.model_copy(update=found)
 

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from phototrace.matching.keypoints import Keypoints, similarities
 from phototrace.matching.verify import Verdict, verify, verify_whole
 from phototrace.retrieval.changes import ChangedAreas
+from phototrace.retrieval.likeness import by_panels
 from phototrace.retrieval.results import Relation
 from phototrace.retrieval.shortlist import SearchIndex, Shortlisted, shortlist
 from phototrace.retrieval.sketch import Sketch
@@ -136,9 +137,9 @@ class _Search:
         """A graphic, once known, is struck from `usable`: a thousand strangers may carry the same logo."""
         self.tries[candidate.image] += 1
         theirs = self.sketches.get(candidate.image)  # A posting can outlast its image.
-        verdict = verify(sketch, theirs, candidate.points, usable) if theirs else None
-        if verdict is None:
+        if theirs is None or (verdict := verify(sketch, theirs, candidate.points, usable)) is None:
             return False
+        verdict = by_panels(verdict, sketch, theirs)
         if verdict.kind == "graphic":
             usable &= ~verdict.holds_ours(sketch.keypoints.points)
         elif verdict.related:

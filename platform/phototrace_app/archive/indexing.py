@@ -19,6 +19,7 @@ from phototrace.retrieval.entries import HashedFile, SketchedImage, describe, id
 from phototrace.retrieval.projection import SearchModel
 from phototrace.retrieval.results import Collection, IndexReport
 from phototrace.retrieval.sketch import Sketch, decode_view
+from phototrace_app.archive.crowds import IMAGES_A_STEP, fold_next
 from phototrace_app.archive.search_model import current_model
 from phototrace_app.database import database, transaction
 from phototrace_db import collection_index, collections
@@ -54,6 +55,7 @@ def index(
         raise InputError("found no files to index")
     run.prepare(create=bool(files))
     run.rebuild()
+    run.fold(progress)
     run.add(run.put_known(run.identify(run.changed(files))), workers)
     run.note_missing(paths, files, prune)
     return run.finish()
@@ -95,6 +97,7 @@ class _Run:
         self.name, self.progress, self.model = checked_name(name), progress, current_model()
         self.report = IndexReport(collection=name)
         self.unusable: list[ImageFile] = []
+        self.folded = 0
 
     @contextmanager
     def writer(self) -> Iterator[collections.CollectionWriter]:
@@ -168,7 +171,18 @@ class _Run:
             for entry in (entry for sha256 in reasons for entry in twins[sha256]):
                 self._skip(entry.file, reasons[entry.sha256])
             self._count(len(files), len(fresh))
+            self.fold(silent)
             self.progress("Indexing", done := done + len(batch), len(distinct))
+
+    def fold(self, progress: Progress) -> None:
+        looked = 0
+        while True:
+            with self.writer() as writer:
+                some, folded = fold_next(writer)
+            self.folded += folded
+            if some < IMAGES_A_STEP:
+                return
+            progress("Looking for near-copies", looked := looked + some, 0)
 
     def held_under(self, paths: Sequence[str | os.PathLike[str]]) -> set[bytes]:
         with suppress(NotFoundError), transaction() as session:
@@ -205,8 +219,8 @@ class _Run:
     def finish(self) -> IndexReport:
         with transaction() as session:
             self.report.images = collections.find_collection(session, self.name).images
-        if self.report.added + self.report.rebuilt >= SETTLE_FROM_IMAGES:
-            collection_index.settle(database().engine)
+        if self.report.added + self.report.rebuilt + self.folded >= SETTLE_FROM_IMAGES:
+            collection_index.settle(database().engine, self.folded >= SETTLE_FROM_IMAGES)
         return self.report
 
     def _skip(self, file: ImageFile, reason: str) -> None:

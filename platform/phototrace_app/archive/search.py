@@ -1,8 +1,6 @@
 """Searching a collection."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -11,18 +9,17 @@ from phototrace.errors import InputError, LimitError, UnavailableError
 from phototrace.images import Box, ImageFile, ImageSources, Photo, Skipped, find_images, try_load_photo
 from phototrace.images.photo import TOO_LITTLE_DETAIL
 from phototrace.progress import Progress, silent, tracked
-from phototrace.retrieval.entries import HashedFile
 from phototrace.retrieval.projection import SearchModel
 from phototrace.retrieval.relatives import Relative, find_relatives
 from phototrace.retrieval.results import DEFAULT_TOP, MAX_TOP, SearchMatch, SearchResult
 from phototrace.retrieval.sketch import LOAD_SIDE, QUERY, Sketch
+from phototrace_app.archive.holdings import holdings
 from phototrace_app.archive.indexing import DEFAULT_COLLECTION, checked_name
 from phototrace_app.archive.search_model import current_model
 from phototrace_app.database import transaction
 from phototrace_db import collections
 from phototrace_db.collection_index import PostgresIndex
 from phototrace_db.collection_tables import CollectionRow
-from phototrace_db.image_store import file_content
 
 FEWEST_VERIFIED = 30
 """Even when fewer are asked for: the shortlist's order is only a guess at the best."""
@@ -38,31 +35,11 @@ def search(
     if not files:
         raise InputError("found no files to search for")
     with transaction() as session:
-        _searchable(session, collection, model)
+        searchable(session, collection, model)
     return (_search_one(file, collection, model, top) for file in tracked(files, "Searching", len(files), progress))
 
 
-def matched_files(result: SearchResult) -> tuple[list[ImageFile], list[Skipped]]:
-    """The matches' files, best first. One that is no longer what was indexed is skipped."""
-    files, skipped = [], []
-    with transaction() as session:
-        for match in result.matches:
-            content = match.path or file_content(session, match.sha256)
-            if _holds(file := ImageFile(match.file, content), match.sha256):
-                files.append(file)
-            else:
-                skipped.append(Skipped(file=match.file, reason="moved, changed or deleted since it was indexed"))
-    return files, skipped
-
-
-def _holds(file: ImageFile, sha256: str) -> bool:
-    try:
-        return file.sha256() == sha256
-    except OSError:
-        return False
-
-
-def _searchable(session: Session, name: str, model: SearchModel) -> CollectionRow:
+def searchable(session: Session, name: str, model: SearchModel) -> CollectionRow:
     collection = collections.find_collection(session, checked_name(name))
     if not collections.is_current(session, collection, model):
         raise UnavailableError(
@@ -79,7 +56,7 @@ def _search_one(file: ImageFile, name: str, model: SearchModel, top: int) -> Sea
     query = Sketch.of(photo.pixels, model, QUERY)
     with transaction() as session:
         session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
-        collection = _searchable(session, name, model)
+        collection = searchable(session, name, model)
         relatives = find_relatives(PostgresIndex(session, collection), query, max(top + 1, FEWEST_VERIFIED))
         copy = collections.image_ids(session, collection, [photo.sha256]).get(photo.sha256)
         matches = _matches(session, {one.image: one for one in relatives}, copy)
@@ -88,26 +65,17 @@ def _search_one(file: ImageFile, name: str, model: SearchModel, top: int) -> Sea
 
 
 def _matches(session: Session, relatives: dict[int, Relative], copy: int | None) -> tuple[SearchMatch, ...]:
-    """One for each file: an image that is held twice is listed twice."""
-    rows = collections.images_with_files(session, [*relatives, *([] if copy is None else [copy])])
-    names = {image: HashedFile.name_at(location) for image, *_, location in reversed(rows)}
-    matches = []
-    for image, sha256, width, height, location in rows:
-        path = HashedFile.path_at(location)
-        match = SearchMatch(
-            file=HashedFile.name_at(location), sha256=sha256, path=path, missing=bool(path and not _exists(path))
-        )
-        if image != copy:
-            found = relatives[image]
-            facts = {"score": round(found.score, 4), "relation": found.relation, "inliers": found.verdict.inliers}
-            via = names.get(found.via.image) if found.via else None
-            match = match.model_copy(update=facts | {"via": via, "region": _region(found, width, height)})
-        matches.append(match)
-    return tuple(sorted(matches, key=lambda match: -match.score))
-
-
-def _exists(path: Path) -> bool:
-    return os.access(path, os.F_OK)  # Unlike Path.exists, it does not raise for a folder that may not be entered.
+    """One for each file, or crowd of them. The query's own bytes are listed apart from their near-copies."""
+    held = holdings(session, relatives, apart=copy)
+    copies = [] if copy is None else holdings(session, [copy], with_near_copies=False)[copy]
+    matches = [SearchMatch(**dict(one)) for one in copies]
+    for image, found in relatives.items():
+        facts = {"score": round(found.score, 4), "relation": found.relation, "inliers": found.verdict.inliers}
+        via = next((one.file for one in held.get(found.via.image) or copies), None) if found.via else None
+        matches += [
+            SearchMatch(**dict(one), **facts, via=via, region=_region(found, *one.size)) for one in held.get(image, ())
+        ]
+    return tuple(sorted(matches, key=lambda match: (-match.score, match.file)))
 
 
 def _region(found: Relative, width: int, height: int) -> Box | None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from phototrace.captioning.captioner import Captioner
 from phototrace.commonsense.judge import judgeable
 from phototrace.commonsense.results import Check, CheckOptions, CheckSummary, Described
-from phototrace.commonsense.rules import Entry, Kind, Rule
+from phototrace.commonsense.rules import Entry, Kind
 from phototrace.errors import InputError, NotFoundError
 from phototrace.images import ImageFile, ImageSources, Skipped, find_images, load_photos
 from phototrace.images.encode import to_jpeg
@@ -16,6 +16,7 @@ from phototrace_app.checking.judging import open_judge
 from phototrace_app.checking.rules import add_entry
 from phototrace_app.database import transaction
 from phototrace_db import checks as stored
+from phototrace_db.rule_changes import AddedRule
 
 DEFAULTS = CheckOptions()
 CAPTIONED_AT_A_TIME = 100
@@ -109,13 +110,13 @@ def recheck(check_id: int) -> Check:
     return new
 
 
-def mark_finding(check_id: int, index: int, kind: Kind) -> Rule:
+def mark_finding(check_id: int, index: int, kind: Kind) -> AddedRule:
     """Makes a rule of a finding, counted from 0, in the set that judged it."""
     check = load_check(check_id)
     if not 0 <= index < len(check.findings):
         raise NotFoundError(f"check {check_id} has {len(check.findings)} finding(s)")
     finding = check.findings[index]
-    if not finding.statement or (kind == "abnormal" and "|" not in finding.outline):
+    if not finding.statement or not finding.outline or (kind == "abnormal" and "|" not in finding.outline):
         raise InputError(f"{finding.statement!r} says too little to be a rule")
     return add_entry(Entry(finding.statement, kind, finding.outline), check.options.rule_set)
 

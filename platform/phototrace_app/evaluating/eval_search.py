@@ -92,7 +92,11 @@ def evaluate_search(
 
 def _matches(world: World, case: TrueCase, probe: str, top: int) -> tuple[SearchMatch, ...]:
     [result] = search([file for file in case.files if file.name == probe], world.collection, top)
-    return result.matches
+    return tuple(
+        match.model_copy(update={"file": file, "path": match.path and Path(file)}) if file != match.file else match
+        for match in result.matches
+        for file in (match.file, *match.near_copies)
+    )
 
 
 def _system_json(case: TrueCase, matches: Sequence[SearchMatch]) -> dict[str, object]:

@@ -1,16 +1,13 @@
 """`phototrace cases`: reopening stored cases, and working on them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from phototrace_cli.commands.graph import OutOption, show_case
+from phototrace_cli.commands.graph import OutOption, PathsOption, show_case
 from phototrace_cli.groups import ANALYSE, group
 from phototrace_cli.output import JsonOption, console, plain, print_json, print_table, progress_bars
-
-if TYPE_CHECKING:
-    from phototrace_app.cases import Case
 
 CaseArgument = Annotated[int, typer.Argument(help="The case's number.")]
 ImageArgument = Annotated[str, typer.Argument(help="An image's name in the case, or its SHA-256.")]
@@ -39,11 +36,11 @@ def list_(
 
 
 @cases.command()
-def show(case: CaseArgument, out: OutOption = None, as_json: JsonOption = False) -> None:
+def show(case: CaseArgument, out: OutOption = None, paths: PathsOption = False, as_json: JsonOption = False) -> None:
     """Print a stored case or write its report, from the stored copies of its images."""
     from phototrace_app.cases import case_files, load_case
 
-    show_case(load_case(case), case_files(case) if out else [], out or (), as_json)
+    show_case(load_case(case), as_json, out or (), case_files(case) if out else [], paths)
 
 
 @cases.command()
@@ -57,7 +54,7 @@ def add(
 
     with progress_bars() as progress:
         grown = add_images(case, paths, progress)
-    _show(grown, as_json)
+    show_case(grown, as_json)
 
 
 @cases.command()
@@ -69,7 +66,7 @@ def remove(
     """Take images out, with the decisions and sightings about them."""
     from phototrace_app.casework import remove_images
 
-    _show(remove_images(case, images), as_json)
+    show_case(remove_images(case, images), as_json)
 
 
 @cases.command()
@@ -95,7 +92,7 @@ def seen(
 
     given = {"first_seen": first_seen, "address": address, "note": note}
     sighting = Sighting(file=image, **{name: value for name, value in given.items() if value is not None})
-    _show(set_sightings(case, [sighting]), as_json)
+    show_case(set_sightings(case, [sighting]), as_json)
 
 
 @cases.command()
@@ -108,7 +105,7 @@ def sightings(
     from phototrace.provenance.sightings import read_sightings
     from phototrace_app.casework import set_sightings
 
-    _show(set_sightings(case, read_sightings(table)), as_json)
+    show_case(set_sightings(case, read_sightings(table)), as_json)
 
 
 @cases.command()
@@ -127,7 +124,7 @@ def decide(
     """Confirm, reject, reverse or draw the link from SOURCE to TARGET, and solve the graph again."""
     from phototrace_app import casework
 
-    _show(casework.decide(case, source, target, verdict=verdict, note=note, kind=kind), as_json)
+    show_case(casework.decide(case, source, target, verdict=verdict, note=note, kind=kind), as_json)
 
 
 @cases.command()
@@ -135,7 +132,7 @@ def undo(case: CaseArgument, as_json: JsonOption = False) -> None:
     """Take back the latest decision."""
     from phototrace_app.casework import undo_decision
 
-    _show(undo_decision(case), as_json)
+    show_case(undo_decision(case), as_json)
 
 
 @cases.command()
@@ -145,7 +142,3 @@ def delete(case: CaseArgument) -> None:
 
     delete_case(case)
     console.print(f"Deleted case {case}.")
-
-
-def _show(case: Case, as_json: bool) -> None:
-    show_case(case, [], (), as_json)

@@ -27,18 +27,22 @@ OutOption = Annotated[
     list[Path] | None,
     typer.Option("--out", "-o", help="Write .html, .json, .png, .svg, .graphml, .dot or .csv. May be repeated."),
 ]
+PathsOption = Annotated[bool, typer.Option("--paths", help="Name files with their folders in reports and drawings.")]
 
 
 @app.command(rich_help_panel=ANALYSE)
 def graph(
     paths: Annotated[list[Path], typer.Argument(help="Images, or folders of them.")],
-    method: Annotated[str, typer.Option(help="auto, tae, sift, orb, resnet18 or alexnet.")] = "auto",
+    method: Annotated[
+        str, typer.Option(help="auto, tae, sift, surf, orb, delf, deepmatching, resnet18 or alexnet.")
+    ] = "auto",
     out: OutOption = None,
     name: Annotated[str | None, typer.Option(help="A name for the stored case.")] = None,
     model: Annotated[
         str | None, typer.Option(help="An embedding model's id or folder, in place of the default.")
     ] = None,
     weights: Annotated[Path | None, typer.Option(help="A link scorer's id or folder, or AlexNet's weights.")] = None,
+    with_folders: PathsOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Find which image was edited from which, and store the case."""
@@ -53,10 +57,12 @@ def graph(
     with progress_bars() as progress:
         case = analyse(files, method, name, progress, model, weights)
     with closing_meanwhile():
-        show_case(case, files, out or (), as_json)
+        show_case(case, as_json, out or (), files, with_folders)
 
 
-def show_case(case: Case, files: Sequence[ImageFile], out: Sequence[Path], as_json: bool) -> None:
+def show_case(
+    case: Case, as_json: bool, out: Sequence[Path] = (), files: Sequence[ImageFile] = (), paths: bool = False
+) -> None:
     from phototrace.reports.graph_files import write_graph
     from phototrace_cli.graph_tree import print_graph
 
@@ -69,7 +75,7 @@ def show_case(case: Case, files: Sequence[ImageFile], out: Sequence[Path], as_js
         _print_record(case.graph)
         console.print(f"Stored as case {case.id}.")
     for path in out:
-        write_graph(path, case.graph, files, case.name)
+        write_graph(path, case.graph, files, case.name, paths=paths)
         errors.print(f"Wrote {plain(path.absolute())}")
 
 

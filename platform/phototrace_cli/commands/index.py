@@ -66,9 +66,7 @@ def _print_report(report: IndexReport, as_json: bool) -> None:
         warn("another search model had made this collection, so it was rebuilt with the default one")
     if report.missing:
         warn("missing files can still be found; if they are gone for good, run this again with --prune")
-    counts = report.model_dump(exclude={"collection", "images"}) | {"skipped": len(report.skipped)}
-    changes = ", ".join(f"{count} {what}" for what, count in counts.items() if count) or "nothing to do"
-    console.print(plain(f"{report.collection}: {changes}; distinct images: {report.images}"), soft_wrap=True)
+    console.print(plain(report.summary), soft_wrap=True)
 
 
 collections = group("collections", "List or drop the collections that `index` has made.", RUN)

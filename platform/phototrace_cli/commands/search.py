@@ -54,8 +54,7 @@ def _print_matches(result: SearchResult) -> None:
         console.print(plain(f"{result.file}: nothing found in {result.collection}, which does not make it authentic"))
     else:
         rows = (
-            (match.score, match.relation, match.file + " (missing)" * match.missing, match.via and Path(match.via).name)
-            for match in result.matches
+            (match.score, match.relation, match.label, match.via and Path(match.via).name) for match in result.matches
         )
         print_table(("Score", "Relation", "File", "Found from"), rows, result.file)
         if result.more:
@@ -75,11 +74,15 @@ def investigate(
     most_checked: Annotated[int, typer.Option(min=1, help="The most images to check.")] = 12,
     captioner: Annotated[str | None, typer.Option(help="A captioner's hub name or folder.")] = None,
     rule_set: Annotated[str, typer.Option("--set", help="The rule set.")] = "default",
+    paths: Annotated[bool, typer.Option("--paths", help="Name the matches' folders in the report.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Search, build the graph and check the content: one image's whole story, in one report."""
     from phototrace.commonsense.results import CheckOptions
     from phototrace.outputs import write_output
+    from phototrace.reports.investigation_json import investigation_json
+    from phototrace.reports.investigation_page import investigation_page
+    from phototrace.reports.investigation_words import conclusion
     from phototrace_app.checking.captioning import choose_captioner
     from phototrace_app.investigate import investigate as run
 
@@ -93,9 +96,9 @@ def investigate(
     with progress_bars() as progress:
         case = run(image, collection, top=top, check=check, most_checked=most_checked, progress=progress, **checking)
     if as_json:
-        print_json(case.to_dict())
+        print_json(investigation_json(case))
     else:
-        console.print("\n".join(map(plain, case.conclusion)), soft_wrap=True)
+        console.print("\n".join(map(plain, conclusion(case))), soft_wrap=True)
     if out:
-        write_output(out, case.html())
+        write_output(out, investigation_page(case, paths=paths))
         errors.print(plain(f"Wrote {out.absolute()}"))

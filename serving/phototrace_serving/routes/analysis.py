@@ -22,6 +22,7 @@ from phototrace_serving.tasks import (
     EmbedOptions,
     GraphTask,
     IndexTask,
+    InspectTask,
     InvestigateTask,
     Judging,
     SearchTask,
@@ -59,6 +60,12 @@ async def graph(request: Request, files: Files, task: Annotated[GraphTask, Query
 async def add_images(request: Request, case: Id, files: Files, options: Annotated[Task, Query()]) -> Response:
     """Adds to a stored case, as `phototrace cases add --json` does. Decisions and sightings stay."""
     return await _answer(request, files, AddTask(case=case, **options.model_dump()))
+
+
+@router.post("/inspect", **_route(InspectTask, list[dict[str, Any]]))
+async def inspect(request: Request, files: Files, task: Annotated[InspectTask, Query()]) -> Response:
+    """What each file claims and its pixels show: the lines of `phototrace inspect --json`, as a list."""
+    return await _answer(request, files, task)
 
 
 @router.post("/index", **_route(IndexTask, IndexReport))

@@ -1,4 +1,4 @@
-"""Stored cases, and an analyst's work on them. Each change answers with the case as it then is."""
+"""Stored cases, and an analyst's work on them. A change to the graph answers with the case as it then is."""
 
 from typing import Annotated, Any, Literal
 
@@ -51,9 +51,9 @@ def read_links(case: Id) -> Response:
     return Response(links_csv(cases.load_case(case).graph), media_type="text/csv")
 
 
-@router.patch("/{case}", **CASE)
-def rename_case(case: Id, name: Annotated[str, Body(embed=True)]) -> Response:
-    return json_answer(casework.rename_case(case, name).to_dict())
+@router.patch("/{case}", status_code=204)
+def rename_case(case: Id, name: Annotated[str, Body(embed=True)]) -> None:
+    casework.rename_case(case, name)
 
 
 @router.delete("/{case}", status_code=204)

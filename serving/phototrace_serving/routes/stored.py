@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from phototrace.commonsense.results import Check, CheckSummary
@@ -13,6 +13,8 @@ from phototrace_app.database import transaction
 from phototrace_db import checks
 from phototrace_db.models import Model
 from phototrace_serving.routes.common import REPORT, SANDBOXED, Id, Limit, Offset, Words
+from phototrace_serving.routes.jobs import JobState, accepted
+from phototrace_serving.tasks import FamiliesTask, SetName
 
 Sha256 = Annotated[str, Path(pattern=f"^{erasure.SHA256}$")]
 
@@ -68,6 +70,15 @@ def list_collections() -> list[Collection]:
 def delete_collection(collection: str) -> None:
     """Deletes the collection's index and its uploads. Files that were indexed on disk are not touched."""
     indexing.drop_collection(collection)
+
+
+@router.post("/collections/{collection}/families", status_code=202, response_model=JobState)
+async def sort_families(
+    request: Request, collection: Annotated[SetName, Path()], min_files: Annotated[int, Query(ge=1)] = 2
+) -> Response:
+    """Always a job, whose result is the lines of `phototrace families --json`, as a list."""
+    task = FamiliesTask(collection=collection, min_files=min_files)
+    return accepted(await request.app.state.jobs.submit(task, [], request.state.request_id), request)
 
 
 @router.get("/models")

@@ -1,0 +1,76 @@
+"""Two finer questions about images that match: is one only a near-copy, and is either a collage or a framed photo?"""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from phototrace.images import Box
+from phototrace.matching.geometry import Homography, inverse, project
+from phototrace.matching.overlap import Overlap
+from phototrace.matching.panels import find_panels
+from phototrace.matching.verify import verify, verify_whole
+from phototrace.retrieval.sketch import Sketch
+
+if TYPE_CHECKING:
+    from phototrace.matching.verify import Verdict
+
+MOST_TRIMMED = 0.08
+"""Of a side, at any corner."""
+MOST_RESIDUAL = 14
+"""In grey levels, over any small window, once tone is matched."""
+PLAINLY_THE_SAME = 0.85
+SHARED_PANEL = 0.25
+FEWEST_AGREEING = 100
+
+
+def is_near_copy(ours: Sketch, theirs: Sketch) -> bool:
+    """The same picture but for size, compression, tone and a slight trim. Nothing in it was added or changed."""
+    points = np.arange(len(ours.table))
+    verdict = verify(ours, theirs, points, np.ones(len(points), bool)) if len(points) else None
+    verdict = verdict or verify_whole(ours, theirs)
+    if verdict is None or verdict.kind != "version" or not _same_frame(ours, theirs, verdict.overlap):
+        return False
+    inside = cv2.erode(verdict.overlap.covered.view(np.uint8), np.ones((9, 9), np.uint8), borderValue=0).view(bool)
+    a, b = (cv2.GaussianBlur(np.float32(one), (0, 0), 2) for one in (verdict.overlap.ours, verdict.overlap.theirs))
+    if not inside.any():
+        return False
+    tone = np.polynomial.Polynomial.fit(b[inside][::16], a[inside][::16], 2, full=True)[0]
+    return bool(cv2.blur(np.abs(a - tone(b)) * inside, (7, 7)).max() < MOST_RESIDUAL)
+
+
+def _same_frame(ours: Sketch, theirs: Sketch, overlap: Overlap) -> bool:
+    corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+    laid = project(inverse(overlap.from_ours) @ overlap.from_theirs, corners * theirs.size) / ours.size
+    return bool(np.abs(laid - corners).max() <= MOST_TRIMMED)
+
+
+def by_panels(verdict: Verdict, ours: Sketch, theirs: Sketch) -> Verdict:
+    """A collage is only a `part` of a photo in it, and two posts that share no photo share only a `graphic`."""
+    overlap = verdict.overlap
+    if not verdict.related or (overlap.agreeing_share > PLAINLY_THE_SAME and _same_frame(ours, theirs, overlap)):
+        return verdict
+    for sketch, to_frame in ((ours, overlap.from_ours), (theirs, overlap.from_theirs)):
+        masks = [_mask(box, to_frame, overlap) for box in _panels(sketch.view.tobytes(), sketch.view.shape)]
+        agreeing = np.array([np.count_nonzero(verdict.shared & mask) for mask in masks])
+        if masks and agreeing.max() < FEWEST_AGREEING:
+            return replace(verdict, kind="graphic")
+        detailed = np.array([np.count_nonzero(overlap.detailed & mask) for mask in masks])
+        if (agreeing < np.maximum(SHARED_PANEL * detailed, FEWEST_AGREEING)).any():
+            verdict = replace(verdict, kind="part")
+    return verdict
+
+
+@lru_cache(256)
+def _panels(view: bytes, shape: tuple[int, int]) -> list[Box]:
+    return find_panels(np.frombuffer(view, np.uint8).reshape(shape))
+
+
+def _mask(box: Box, to_frame: Homography, overlap: Overlap) -> np.ndarray:
+    """Without its rim, where a template's own edge agrees whatever photo it holds."""
+    left, top, right, bottom = box.corners
+    outline = project(to_frame, np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float))
+    mask = cv2.fillConvexPoly(np.zeros(overlap.covered.shape, np.uint8), np.rint(outline).astype(np.int32), 1)
+    return cv2.erode(mask, np.ones((19, 19), np.uint8)).view(bool)
