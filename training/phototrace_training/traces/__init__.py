@@ -1,0 +1,1 @@
+"""Teaching the head that sees pastes, fills and redrawing in one picture."""
