@@ -7,7 +7,7 @@ outvoted by a caption. The fit is affine: a homography through a small piece goe
 import cv2
 import numpy as np
 
-from phototrace.matching.keypoints import Keypoints, Match, similarities
+from phototrace.matching.keypoints import Keypoints, PointMatch, similarities
 
 MIN_COSINE = 0.72
 MIN_INLIERS = 3
@@ -16,7 +16,7 @@ MOST_SEEDS = 8
 INLIER_PIXELS = 2.5
 
 
-def grow_match(ours: Keypoints, theirs: Keypoints, seeds: np.ndarray) -> Match | None:
+def grow_match(ours: Keypoints, theirs: Keypoints, seeds: np.ndarray) -> PointMatch | None:
     """From their view to ours. `seeds` marks those of our keypoints that hit."""
     scores = similarities(ours, theirs)
     best = scores.argmax(1)
@@ -43,11 +43,11 @@ def _agreement(a: Keypoints, b: Keypoints, mirrored: np.ndarray, seeds: np.ndarr
     return placed & (np.abs(turns / turns[seeds, None] - 1) < 0.45) & (mirrored == mirrored[seeds, None])
 
 
-def _fit(theirs: np.ndarray, ours: np.ndarray, mirrored: bool) -> Match | None:
+def _fit(theirs: np.ndarray, ours: np.ndarray, mirrored: bool) -> PointMatch | None:
     flip = np.array([-1 if mirrored else 1, 1, 1], np.float32)
     estimate = cv2.estimateAffine2D if len(ours) >= MIN_INLIERS_FOR_SHEAR else cv2.estimateAffinePartial2D
     matrix, fits = estimate(theirs * flip[:2], ours, ransacReprojThreshold=INLIER_PIXELS, maxIters=300)
     if matrix is None or fits.sum() < MIN_INLIERS:
         return None
     inliers = fits.ravel() > 0
-    return Match(np.vstack([matrix, (0, 0, 1)]) * flip, theirs[inliers], ours[inliers])
+    return PointMatch(np.vstack([matrix, (0, 0, 1)]) * flip, theirs[inliers], ours[inliers])

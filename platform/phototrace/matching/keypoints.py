@@ -42,7 +42,7 @@ class Keypoints:
 
 
 @dataclass(frozen=True)
-class Match:
+class PointMatch:
     homography: Homography
     source_points: np.ndarray
     target_points: np.ndarray
@@ -73,7 +73,7 @@ def similarities(a: Keypoints, b: Keypoints) -> np.ndarray:
     return odd
 
 
-def match(source: Keypoints, target: Keypoints, min_inliers: int = 5) -> Match | None:
+def match(source: Keypoints, target: Keypoints, min_inliers: int = 5) -> PointMatch | None:
     """The transformation that most matches agree on. With `min_inliers` 1, a lone match gives a guess to verify."""
     if len(source) < 2 or len(target) < min_inliers:
         return None
@@ -88,7 +88,7 @@ def match(source: Keypoints, target: Keypoints, min_inliers: int = 5) -> Match |
     if len(agreeing) < min_inliers:
         return None
     if len(agreeing) < 3:
-        return Match(
+        return PointMatch(
             _lone_guess(a[leader : leader + 1], b[leader : leader + 1], mirrored[leader]),
             a.points[agreeing],
             b.points[agreeing],
@@ -139,7 +139,7 @@ def _flip(mirrored: bool) -> Homography:
     return np.diag([-1.0 if mirrored else 1.0, 1.0, 1.0])
 
 
-def _fit(here: np.ndarray, there: np.ndarray, chosen: np.ndarray, mirrored: bool) -> Match | None:
+def _fit(here: np.ndarray, there: np.ndarray, chosen: np.ndarray, mirrored: bool) -> PointMatch | None:
     """Fit the freest transformation that the inliers can support, then gather inliers again."""
     flipped = project(_flip(mirrored), here)
     for _ in range(2):
@@ -154,4 +154,4 @@ def _fit(here: np.ndarray, there: np.ndarray, chosen: np.ndarray, mirrored: bool
         chosen = np.flatnonzero(np.linalg.norm(project(matrix, here) - there, axis=1) < INLIER_PIXELS)
         if len(chosen) < 3:
             return None
-    return Match(matrix, here[chosen], there[chosen])
+    return PointMatch(matrix, here[chosen], there[chosen])

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from phototrace.matching.geometry import Homography, is_plausible, project
-from phototrace.matching.keypoints import Keypoints, Match, similarities
+from phototrace.matching.keypoints import Keypoints, PointMatch, similarities
 from phototrace.retrieval.sketch import Sketch
 
 PLAIN_MATCH = 0.87
@@ -14,7 +14,7 @@ MIN_MATCHES = 14
 REFIT_GAIN = 1.15
 
 
-def widen(ours: Sketch, theirs: Sketch, match: Match) -> tuple[Match, float]:
+def widen(ours: Sketch, theirs: Sketch, match: PointMatch) -> tuple[PointMatch, float]:
     """The match refitted over the whole picture if that explains more, and the share of keypoints with parallax."""
     a, b = _matches_near(ours, theirs, match.homography)
     if len(a) < MIN_MATCHES:
@@ -25,7 +25,7 @@ def widen(ours: Sketch, theirs: Sketch, match: Match) -> tuple[Match, float]:
     if refit is not None and is_plausible(refit, theirs.size, ours.size):
         fits = np.abs(refitted := _errors(refit, a, b)) <= slack
         if fits.sum() >= max(MIN_MATCHES, REFIT_GAIN * np.count_nonzero(np.abs(errors) <= slack)):
-            match, errors = Match(refit, b.points[fits], a.points[fits]), refitted
+            match, errors = PointMatch(refit, b.points[fits], a.points[fits]), refitted
     return match, np.count_nonzero((np.abs(errors) > slack) & _shared_by_neighbour(a, errors)) / (len(a) + 10)
 
 

@@ -45,14 +45,14 @@ class PlacedKeypoints:
     found: keypoints.Keypoints
     matrix: Homography
 
-    def match(self, target: PlacedKeypoints, min_inliers: int = 5) -> keypoints.Match | None:
+    def match(self, target: PlacedKeypoints, min_inliers: int = 5) -> keypoints.PointMatch | None:
         """In the two photos' own pixels."""
         matched = keypoints.match(self.found, target.found, min_inliers)
         if matched is None:
             return None
         here, there = inverse(self.matrix), inverse(target.matrix)
         homography = there @ matched.homography @ self.matrix
-        return keypoints.Match(homography, project(here, matched.source_points), project(there, matched.target_points))
+        return keypoints.PointMatch(homography, project(here, matched.source_points), project(there, matched.target_points))
 
 
 class Pyramid:
