@@ -60,6 +60,12 @@ def is_plausible(matrix: Homography, source: Size, target: Size) -> bool:
     return bool(long < 3 * short and short > 0.01 and long < 100)
 
 
+def same_framing(matrix: Homography, source: Size, target: Size) -> bool:
+    """Whether each corner stays by a corner, as it does when a picture is redrawn and seldom when a camera moves."""
+    places = (project(matrix, corners(source)) + 0.5) / target
+    return bool(np.abs(np.abs(places - 0.5) - 0.5).max() < 0.015)
+
+
 def covered_share(matrix: Homography, source: Size, target: Size) -> float:
     """How much of the target's canvas the source's canvas reaches."""
     outline = cv2.convexHull(project(matrix, corners(source)).astype(np.float32))

@@ -1,11 +1,12 @@
 """RootSIFT keypoints, and matching them through any rotation, scale or mirror."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
 
-from phototrace.matching.geometry import Homography, project
+from phototrace.matching.geometry import Homography, inverse, project
 
 RATIO = 0.85
 MOST_MATCHES_VOTING = 160
@@ -41,6 +42,16 @@ class Keypoints:
         return Keypoints(self.points[chosen], self.frames[chosen], self.even[chosen], self.odd[chosen])
 
 
+class Viewed(Protocol):
+    """A grey picture with its keypoints: all that matching and verifying need, in a graph or from an index."""
+
+    @property
+    def view(self) -> np.ndarray: ...
+
+    @property
+    def keypoints(self) -> Keypoints: ...
+
+
 @dataclass(frozen=True)
 class PointMatch:
     homography: Homography
@@ -50,6 +61,11 @@ class PointMatch:
     @property
     def inliers(self) -> int:
         return len(self.source_points)
+
+    def moved(self, source: Homography, target: Homography) -> PointMatch:
+        """The same match after these changes to each side's positions."""
+        homography = target @ self.homography @ inverse(source)
+        return PointMatch(homography, project(source, self.source_points), project(target, self.target_points))
 
 
 def detect(grey: np.ndarray, most: int, mask: np.ndarray | None = None, min_contrast: float = 0.015) -> Keypoints:

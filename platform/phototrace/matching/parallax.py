@@ -3,9 +3,8 @@
 import cv2
 import numpy as np
 
-from phototrace.matching.geometry import Homography, is_plausible, project
-from phototrace.matching.keypoints import Keypoints, PointMatch, similarities
-from phototrace.retrieval.sketch import Sketch
+from phototrace.matching.geometry import Homography, is_plausible, project, size_of
+from phototrace.matching.keypoints import Keypoints, PointMatch, Viewed, similarities
 
 PLAIN_MATCH = 0.87
 REACH = 0.12
@@ -14,7 +13,7 @@ MIN_MATCHES = 14
 REFIT_GAIN = 1.15
 
 
-def widen(ours: Sketch, theirs: Sketch, match: PointMatch) -> tuple[PointMatch, float]:
+def widen(ours: Viewed, theirs: Viewed, match: PointMatch) -> tuple[PointMatch, float]:
     """The match refitted over the whole picture if that explains more, and the share of keypoints with parallax."""
     a, b = _matches_near(ours, theirs, match.homography)
     if len(a) < MIN_MATCHES:
@@ -22,19 +21,19 @@ def widen(ours: Sketch, theirs: Sketch, match: PointMatch) -> tuple[PointMatch, 
     slack = 0.8 * np.maximum(np.abs(a.frames / b.frames), 1) + 0.06 * np.abs(a.frames)
     errors = _errors(match.homography, a, b)
     refit, _ = cv2.findHomography(b.points, a.points, cv2.RANSAC, float(np.median(slack)), maxIters=200)
-    if refit is not None and is_plausible(refit, theirs.size, ours.size):
+    if refit is not None and is_plausible(refit, size_of(theirs.view), size_of(ours.view)):
         fits = np.abs(refitted := _errors(refit, a, b)) <= slack
         if fits.sum() >= max(MIN_MATCHES, REFIT_GAIN * np.count_nonzero(np.abs(errors) <= slack)):
             match, errors = PointMatch(refit, b.points[fits], a.points[fits]), refitted
     return match, np.count_nonzero((np.abs(errors) > slack) & _shared_by_neighbour(a, errors)) / (len(a) + 10)
 
 
-def _matches_near(ours: Sketch, theirs: Sketch, homography: Homography) -> tuple[Keypoints, Keypoints]:
+def _matches_near(ours: Viewed, theirs: Viewed, homography: Homography) -> tuple[Keypoints, Keypoints]:
     scores = similarities(theirs.keypoints, ours.keypoints)
     best = scores.argmax(1)
     plain = scores[np.arange(len(best)), best] > PLAIN_MATCH
     a, b = ours.keypoints[best[plain]], theirs.keypoints[plain]
-    near = np.abs(_errors(homography, a, b)) < REACH * max(ours.size)
+    near = np.abs(_errors(homography, a, b)) < REACH * max(size_of(ours.view))
     return a[near], b[near]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -10,12 +10,14 @@ import numpy as np
 from phototrace.images import Box, Photo
 from phototrace.matching import keypoints
 from phototrace.matching.geometry import Homography, Size, inverse, project, resizing, size_of
+from phototrace.matching.keypoints import Keypoints, PointMatch
 
 VIEW_PIXELS = 130_000
 THUMB_PIXELS = 36_000
 GLANCE_PIXELS = 50_000
 MOST_KEYPOINTS, MOST_FINE_KEYPOINTS = 400, 1200
 MIN_SIDE = 24
+DARK = 80
 
 Features = dict[str, float]
 """Named `kind.what`; the kinds are what an ablation leaves out."""
@@ -39,25 +41,23 @@ class Level:
 
 
 @dataclass(frozen=True)
-class PlacedKeypoints:
-    """Keypoints, with the matrix from the photo's pixels to their positions."""
-
-    found: keypoints.Keypoints
+class KeypointView:
+    view: np.ndarray
+    keypoints: Keypoints
     matrix: Homography
+    """From the photo's pixels to the view's."""
 
-    def match(self, target: PlacedKeypoints, min_inliers: int = 5) -> keypoints.PointMatch | None:
+    def match(self, target: KeypointView, min_inliers: int = 5) -> PointMatch | None:
         """In the two photos' own pixels."""
-        matched = keypoints.match(self.found, target.found, min_inliers)
-        if matched is None:
-            return None
-        here, there = inverse(self.matrix), inverse(target.matrix)
-        homography = there @ matched.homography @ self.matrix
-        return keypoints.PointMatch(homography, project(here, matched.source_points), project(there, matched.target_points))
+        matched = keypoints.match(self.keypoints, target.keypoints, min_inliers)
+        return matched and matched.moved(inverse(self.matrix), inverse(target.matrix))
 
 
 class Pyramid:
-    def __init__(self, photo: Photo) -> None:
-        self.photo = photo
+    def __init__(self, photo: Photo, negated: bool = False) -> None:
+        """A negative is `negated`, so that it can be compared with the other versions of its photo."""
+        self.photo = photo = replace(photo, pixels=255 - photo.pixels) if negated else photo
+        self.negated = negated
         self.size = size_of(photo.pixels)
         self.full = Level(photo.pixels, np.eye(3))
         self.view = self._resized(photo.pixels, min(VIEW_PIXELS, max(THUMB_PIXELS * 1.5, math.prod(self.size))))
@@ -67,13 +67,13 @@ class Pyramid:
         self.edges = edge_strength(self.thumb_grey)
         self.texture = cv2.cornerMinEigenVal(self.thumb_grey, 5)
         """High where the thumbnail varies both ways; low on flat fill, and on the streaks of a smeared edge."""
-        self.keypoints = _keypoints(self._resized(grey(self.view.image), GLANCE_PIXELS), MOST_KEYPOINTS)
+        self.coarse = _keypoints(self._resized(grey(self.view.image), GLANCE_PIXELS), MOST_KEYPOINTS)
         self.features = _own_features(self)
-        self._fine: PlacedKeypoints | None = None
+        self._fine: KeypointView | None = None
         self._finding = threading.Lock()
 
     @property
-    def fine_keypoints(self) -> PlacedKeypoints:
+    def fine(self) -> KeypointView:
         """Enough to find a small piece by. They cost three times as much, and few images need them."""
         with self._finding:
             self._fine = self._fine or _keypoints(Level(grey(self.view.image), self.view.matrix), MOST_FINE_KEYPOINTS)
@@ -113,8 +113,15 @@ class Pyramid:
         return Box.from_corners(*bounds.ravel())
 
 
-def _keypoints(level: Level, most: int) -> PlacedKeypoints:
-    return PlacedKeypoints(keypoints.detect(level.image, most), level.matrix)
+def _keypoints(level: Level, most: int) -> KeypointView:
+    view = brightened(level.image)
+    return KeypointView(view, keypoints.detect(view, most), level.matrix)
+
+
+def brightened(view: np.ndarray) -> np.ndarray:
+    """A very dark grey picture brought up to ordinary levels, where thresholds on contrast hold. Others as they are."""
+    highlights = float(np.quantile(view[::4, ::4], 0.99))
+    return cv2.convertScaleAbs(view, alpha=2 * DARK / max(highlights, 10)) if highlights < DARK else view
 
 
 def grey(rgb: np.ndarray) -> np.ndarray:

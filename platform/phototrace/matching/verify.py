@@ -1,4 +1,4 @@
-"""Deciding what a candidate really shares with the image that found it."""
+"""Deciding what two pictures whose keypoints match really share. Graphs and search both ask here."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,12 +6,23 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from phototrace.matching.geometry import Homography, Size, inverse, is_plausible, project, resizing, zoom_of
+from phototrace.matching.geometry import (
+    Homography,
+    Size,
+    inverse,
+    is_plausible,
+    project,
+    resizing,
+    same_framing,
+    size_of,
+    zoom_of,
+)
 from phototrace.matching.graphics import cues_of, shipped_judge
 from phototrace.matching.guided import MIN_INLIERS, grow_match
+from phototrace.matching.keypoints import PointMatch, Viewed
+from phototrace.matching.layout import layout_correlations, layout_of
 from phototrace.matching.overlap import Overlap, sample
 from phototrace.matching.parallax import widen
-from phototrace.retrieval.sketch import Sketch
 
 MARGIN = 0.12
 """Keypoints are matched within this share of the view's side around the shortlist's hits."""
@@ -21,15 +32,14 @@ PLAIN_VERSION_SHARE = 0.65
 MIN_PART_PIXELS = 400
 SURE_INLIERS = 9
 """With fewer, more is asked of the pixels, and a small match is reported but not searched from."""
-FEW_KEYPOINTS = 120
-WHOLE_CORRELATION = 0.88
+WHOLE_CORRELATION = 0.7
 PARALLAX_SHARE = 0.2
 ODDS_A_MISSING_INLIER = 0.7
 """A part with few inliers needs better than even odds of being a photograph and not a graphic. A logarithm."""
 
 
 @dataclass(frozen=True, eq=False)
-class Verdict:
+class Verification:
     """A `version` shows the same photo and a `part` shares some of it. A `graphic`, such as a caption or a logo,
     is shared by strangers, and a `look-alike` is another shot of the scene."""
 
@@ -56,6 +66,11 @@ class Verdict:
     def holds_ours(self, points: np.ndarray) -> np.ndarray:
         return sample(self.shared, self.overlap.from_ours, points)
 
+    @property
+    def homography(self) -> Homography:
+        """From their view to ours."""
+        return inverse(self.overlap.from_ours) @ self.overlap.from_theirs
+
     def changed_in_ours(self, size: Size) -> np.ndarray:
         """A mask over our view."""
         return self._changed(self.overlap.from_ours, size)
@@ -77,13 +92,18 @@ class Verdict:
         return project(inverse(self.overlap.from_theirs), _outline(self.shared))
 
 
-def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray) -> Verdict | None:
+def verify(ours: Viewed, theirs: Viewed, around: np.ndarray, usable: np.ndarray) -> Verification | None:
     """Match our `usable` keypoints near those `around`, then compare the pixels. None if nothing is shared."""
-    points, margin = ours.keypoints.points, MARGIN * max(ours.size)
+    points, margin = ours.keypoints.points, MARGIN * max(size_of(ours.view))
     near = ((points > points[around].min(0) - margin) & (points < points[around].max(0) + margin)).all(1)
     chosen = np.flatnonzero(near & usable)
     match = grow_match(ours.keypoints[chosen], theirs.keypoints, np.isin(chosen, around))
-    if match is None or not is_plausible(match.homography, theirs.size, ours.size):
+    return classify(ours, theirs, match) if match else None
+
+
+def classify(ours: Viewed, theirs: Viewed, match: PointMatch) -> Verification | None:
+    """`match` runs from their view to ours. None if the pixels do not bear it out."""
+    if not is_plausible(match.homography, size_of(theirs.view), size_of(ours.view)):
         return None
     match, parallax = widen(ours, theirs, match)
     overlap = Overlap.of(ours.view, theirs.view, match.homography)
@@ -93,44 +113,34 @@ def verify(ours: Sketch, theirs: Sketch, around: np.ndarray, usable: np.ndarray)
         return None
     plainly_a_version = overlap.agreeing_share >= PLAIN_VERSION_SHARE and _covered_share(overlap, theirs) > 0.5
     if not plainly_a_version and not _is_photograph(overlap, region, theirs, held):
-        return Verdict("graphic", held, overlap, region)
-    if parallax > PARALLAX_SHARE:
-        return Verdict("look-alike", held, overlap, region)
+        return Verification("graphic", held, overlap, region)
+    if parallax > PARALLAX_SHARE and not same_framing(match.homography, size_of(theirs.view), size_of(ours.view)):
+        return Verification("look-alike", held, overlap, region)
     if overlap.agreeing_share >= VERSION_SHARE or _spread(overlap, region) >= VERSION_SPREAD:
-        return Verdict("version", held, overlap, overlap.agreeing)
-    return Verdict("part", held, overlap, region)
+        return Verification("version", held, overlap, overlap.agreeing)
+    return Verification("part", held, overlap, region)
 
 
-def verify_whole(ours: Sketch, theirs: Sketch) -> Verdict | None:
-    """For a picture too small or smooth for keypoints: lay one on the other edge to edge, plain and mirrored.
-
-    Slopes must agree both across and down, since any two horizons agree in one direction.
-    """
-    if min(len(ours.table), len(theirs.table)) >= FEW_KEYPOINTS:
+def verify_whole(ours: Viewed, theirs: Viewed) -> Verification | None:
+    """For a picture that is too smooth for keypoints or was drawn anew: the two laid edge to edge, plain and mirrored."""
+    size = size_of(theirs.view)
+    plain, mirror = resizing(size, size_of(ours.view)), np.array([[-1, 0, size[0] - 1], [0, 1, 0], [0, 0, 1]])
+    layouts = np.stack([layout_of(theirs.view), layout_of(cv2.flip(theirs.view, 1))])
+    correlations = layout_correlations(layout_of(ours.view)[None], layouts)[0]
+    if correlations.max() < WHOLE_CORRELATION:
         return None
-    plain, mirror = resizing(theirs.size, ours.size), np.array([[-1, 0, theirs.size[0] - 1], [0, 1, 0], [0, 0, 1]])
-    for view, homography in ((theirs.view, plain), (cv2.flip(theirs.view, 1), plain @ mirror)):
-        slopes = zip(_coarse_slopes(ours.view), _coarse_slopes(view), strict=True)
-        if all(a @ b > WHOLE_CORRELATION for a, b in slopes):
-            overlap = Overlap.of(ours.view, theirs.view, homography)
-            return Verdict("version", 0, overlap, overlap.covered)
-    return None
+    overlap = Overlap.of(ours.view, theirs.view, plain @ mirror if correlations.argmax() else plain)
+    return Verification("version", 0, overlap, overlap.covered)
 
 
-def _coarse_slopes(view: np.ndarray) -> list[np.ndarray]:
-    small = cv2.resize(view.astype(np.float32), (24, 24), interpolation=cv2.INTER_AREA)
-    slopes = [np.diff(small, axis=axis).ravel() for axis in (0, 1)]
-    return [(one - one.mean()) / (np.linalg.norm(one - one.mean()) + 1e-3) for one in slopes]
-
-
-def _is_photograph(overlap: Overlap, region: np.ndarray, theirs: Sketch, inliers: int) -> bool:
-    odds = shipped_judge().odds_of_photograph(cues_of(overlap, region, theirs.size))
+def _is_photograph(overlap: Overlap, region: np.ndarray, theirs: Viewed, inliers: int) -> bool:
+    odds = shipped_judge().odds_of_photograph(cues_of(overlap, region, size_of(theirs.view)))
     return bool(odds >= ODDS_A_MISSING_INLIER * max(0, SURE_INLIERS - inliers))
 
 
-def _covered_share(overlap: Overlap, theirs: Sketch) -> float:
+def _covered_share(overlap: Overlap, theirs: Viewed) -> float:
     """Of the smaller image."""
-    their_area = theirs.view.size * zoom_of(overlap.from_theirs, theirs.size) ** 2
+    their_area = theirs.view.size * zoom_of(overlap.from_theirs, size_of(theirs.view)) ** 2
     return np.count_nonzero(overlap.covered) / min(overlap.covered.size, their_area)
 
 

@@ -23,7 +23,7 @@ NEGLIGIBLE = 0.02
 def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
     scorer = load_scorer(options.weights)
     pyramids, comparisons = gather(photos, load_embedder(options.model), options.progress)
-    note_descriptors([pyramid.keypoints.found.descriptors for pyramid in pyramids])
+    note_descriptors([pyramid.coarse.keypoints.descriptors for pyramid in pyramids])
     scores = scorer.score(comparisons)
     links = [
         _described(pyramids, comparison, one, *locate(pyramids, comparison, comparisons[at ^ 1]))

@@ -1,7 +1,7 @@
 """The close comparison of two images, made both ways."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -35,6 +35,8 @@ class Comparison:
     homography: Homography
     changed: np.ndarray
     shared: np.ndarray
+    surprise: np.ndarray
+    """The difference as a multiple of what is usual for the pair."""
     partial: bool
     features: Features
 
@@ -52,8 +54,10 @@ def compare(pyramids: list[Pyramid], pairing: Pairing) -> tuple[Comparison, Comp
     if ahead is None or behind is None:
         return None
     # What can be explained one way round, such as colour lost to greyscale, is no local change.
-    changed = changes.changed_mask(np.minimum(ahead.surprise, carry(behind.surprise, a, b, forth.homography)))
+    surprise = np.minimum(ahead.surprise, carry(behind.surprise, a, b, forth.homography))
+    changed = changes.changed_mask(surprise)
     changed_back = carry(changed, b, a, back.homography) & behind.covered
+    ahead, behind = replace(ahead, surprise=surprise), replace(behind, surprise=carry(surprise, b, a, back.homography))
     return _read(a, b, forth, ahead, changed, alignment), _read(b, a, back, behind, changed_back, alignment)
 
 
@@ -91,7 +95,14 @@ def _read(
         | detail_features(source, target, pairing.homography, shared, residual.colours)
     )
     return Comparison(
-        pairing.source, pairing.target, pairing.homography, changed, shared, pairing.piece is not None, features
+        pairing.source,
+        pairing.target,
+        pairing.homography,
+        changed,
+        shared,
+        residual.surprise.astype(np.float16),
+        pairing.piece is not None,
+        features,
     )
 
 

@@ -14,9 +14,9 @@ from phototrace.models.embedder import Embedder
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace.provenance.compare import Comparison, Pairing, compare
-from phototrace.provenance.donor_search import find_sources, find_suspects, overlap_of
+from phototrace.provenance.donor_search import find_changed_parts, find_sources, overlap_of
 from phototrace.provenance.grouping import Grouping, group_images
-from phototrace.provenance.piece import Source
+from phototrace.provenance.piece import PieceMatch
 from phototrace.provenance.shortlist import Distances
 
 
@@ -27,9 +27,14 @@ def gather(
     with _libraries().limit(limits=1, user_api="blas"):  # The work is already spread over threads.
         pyramids = map_threads(Pyramid, photos, "Finding keypoints", progress)
         grouping = group_images(pyramids, progress)
+        if grouping.negatives:
+            pyramids = [
+                Pyramid(one.photo, True) if at in grouping.negatives else one for at, one in enumerate(pyramids)
+            ]
+            grouping = group_images(pyramids, progress)
         comparisons, backbone = _compare_within_groups(pyramids, grouping, embedder, progress)
-        suspects = find_suspects([one for one in comparisons if frozenset((one.source, one.target)) in backbone])
-        found = map_threads(lambda one: find_sources(pyramids, grouping, one), suspects, "Looking for donors", progress)
+        parts = find_changed_parts([one for one in comparisons if frozenset((one.source, one.target)) in backbone])
+        found = map_threads(lambda one: find_sources(pyramids, grouping, one), parts, "Looking for donors", progress)
         sources = sorted((source for some in found for source in some), key=lambda source: -source.correlation)
         partial = [source.pairing for source in sources if not source.is_clone] + grouping.contacts
         comparisons += _compare_all(pyramids, _new_pairs(partial, comparisons), progress)
@@ -70,11 +75,11 @@ def _new_pairs(pairings: Iterable[Pairing], comparisons: list[Comparison]) -> li
     return [pairing for ends, pairing in new.items() if ends not in done]
 
 
-def _note_pieces(comparisons: list[Comparison], sources: list[Source]) -> None:
+def _note_pieces(comparisons: list[Comparison], sources: list[PieceMatch]) -> None:
     """Tell each comparison what the others found out about the same part of its target."""
     sources_of, changes_of = defaultdict(list), defaultdict(list)
     for source in sources:
-        sources_of[source.suspect.image].append(source)
+        sources_of[source.change.image].append(source)
     for comparison in comparisons:
         if not comparison.partial and comparison.changed.any():
             changes_of[comparison.target].append(comparison)
@@ -83,9 +88,9 @@ def _note_pieces(comparisons: list[Comparison], sources: list[Source]) -> None:
         comparison.features.update(_piece_features(comparison, sources_of[comparison.target], changes))
 
 
-def _piece_features(comparison: Comparison, sources: list[Source], changes: list[Comparison]) -> Features:
-    def explained(found: Iterable[Source]) -> float:
-        masks = [source.suspect.mask for source in found]
+def _piece_features(comparison: Comparison, sources: list[PieceMatch], changes: list[Comparison]) -> Features:
+    def explained(found: Iterable[PieceMatch]) -> float:
+        masks = [source.change.mask for source in found]
         return overlap_of(np.bitwise_or.reduce(masks) & comparison.changed, comparison.changed) if masks else 0.0
 
     def share(other: Comparison) -> float:
@@ -102,7 +107,7 @@ def _piece_features(comparison: Comparison, sources: list[Source], changes: list
         "pieces.borrowed": explained(source for source in third if not source.is_clone),
         "pieces.cloned": explained(source for source in sources if source.is_clone),
         "pieces.best": max(
-            (one.correlation for one in sources if overlap_of(one.suspect.mask, comparison.changed) > 0.2), default=0.0
+            (one.correlation for one in sources if overlap_of(one.change.mask, comparison.changed) > 0.2), default=0.0
         ),
         "pieces.new_here": share(newest) if newest else 0.0,
         "pieces.new_here_seam": newest.features["seam.seam_share"] * share(newest) if newest else 0.0,

@@ -1,14 +1,15 @@
 """Gathering the images that show one photo into a common frame, with about one keypoint match an image."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from phototrace.matching import keypoints
-from phototrace.matching.align import overlap, refine
-from phototrace.matching.geometry import Homography, inverse, is_plausible, project
+from phototrace.matching.align import refine
+from phototrace.matching.geometry import Homography, inverse, is_plausible, project, resizing
+from phototrace.matching.layout import layout_correlations, layout_of
 from phototrace.matching.pyramid import Pyramid
+from phototrace.matching.verify import classify
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress
 from phototrace.provenance.compare import Pairing
@@ -17,9 +18,7 @@ VOTERS = 128
 VOTE_FROM = 0.92
 MISSES_ALLOWED = 2
 NEIGHBOUR_GROUPS = 8
-CELL = 28
-WHOLE_SHARE = 0.45
-MIN_WHOLE_INLIERS = 10
+SAME_LAYOUT = 0.6
 
 
 @dataclass(eq=False)
@@ -38,8 +37,8 @@ class Grouping:
     votes: np.ndarray
     """(n, n): how many of each image's strongest keypoints the other seems to have."""
     group_of: list[Group]
-    joins: list[Pairing] = field(default_factory=list)
-    """The matches that formed the groups."""
+    negatives: set[int] = field(default_factory=set)
+    """Images that would join another group with their tones reversed."""
     contacts: list[Pairing] = field(default_factory=list)
     """Matches of only a part."""
     tried: set[tuple[int, int]] = field(default_factory=set)
@@ -47,6 +46,14 @@ class Grouping:
     @property
     def groups(self) -> list[Group]:
         return list(dict.fromkeys(self.group_of))
+
+    def join(self, pairing: Pairing) -> None:
+        kept, joined = self.group_of[pairing.target], self.group_of[pairing.source]
+        if kept is not joined:
+            bridge = kept.to_frame[pairing.target] @ pairing.homography @ inverse(joined.to_frame[pairing.source])
+            for member, to_frame in joined.to_frame.items():
+                kept.to_frame[member], self.group_of[member] = bridge @ to_frame, kept
+            kept.misses = 0
 
     def centre(self, group: Group) -> int:
         members = sorted(group.to_frame)
@@ -59,11 +66,12 @@ def group_images(pyramids: list[Pyramid], progress: Progress) -> Grouping:
     while pairs := _likeliest_outsiders(grouping):
         _try_pairs(pyramids, grouping, pairs, progress)
     _try_pairs(pyramids, grouping, _pairs_of_centres(grouping), progress, closely=True)
+    _join_by_layout(pyramids, grouping)
     return grouping
 
 
 def _votes(pyramids: list[Pyramid], progress: Progress) -> np.ndarray:
-    voters = [pyramid.keypoints.found[:VOTERS] for pyramid in pyramids]
+    voters = [pyramid.coarse.keypoints[:VOTERS] for pyramid in pyramids]
 
     def row(at: int) -> np.ndarray:
         votes = np.zeros(len(voters))
@@ -108,38 +116,38 @@ def _try_pairs(
 ) -> None:
     grouping.tried.update(pairs)
     for pairing in map_threads(lambda pair: _match(pyramids, *pair, closely), pairs, "Aligning images", progress):
-        if pairing is None:
-            continue
-        if pairing.piece is not None:
+        if pairing and pairing.piece is not None:
             grouping.contacts.insert(0 if closely else len(grouping.contacts), pairing)
-            continue
-        kept, joined = grouping.group_of[pairing.target], grouping.group_of[pairing.source]
-        if kept is not joined:
-            bridge = kept.to_frame[pairing.target] @ pairing.homography @ inverse(joined.to_frame[pairing.source])
-            for member, to_frame in joined.to_frame.items():
-                kept.to_frame[member], grouping.group_of[member] = bridge @ to_frame, kept
-            kept.misses = 0
-            grouping.joins.append(pairing)
+        elif pairing:
+            grouping.join(pairing)
 
 
 def _match(pyramids: list[Pyramid], source: int, target: int, closely: bool) -> Pairing | None:
     if pyramids[source].size[0] < pyramids[target].size[0]:
         source, target = target, source
     a, b = pyramids[source], pyramids[target]
-    ours, theirs = (one.fine_keypoints if closely else one.keypoints for one in (a, b))
-    found = ours.match(theirs)
-    if found is None or not is_plausible(homography := found.homography, a.size, b.size):
+    theirs, ours = (one.fine if closely else one.coarse for one in (a, b))
+    found = keypoints.match(theirs.keypoints, ours.keypoints)
+    shared = found and classify(ours, theirs, found)
+    if not found or not shared or shared.kind == "graphic":
         return None
-    inliers = project(b.thumb.matrix, found.target_points)
-    points = project(b.thumb.matrix @ inverse(theirs.matrix), theirs.found.points)
-    if found.inliers >= MIN_WHOLE_INLIERS and _spread(inliers, points, overlap(a, b, homography)) >= WHOLE_SHARE:
-        return Pairing(source, target, refine(a, b, homography).homography)
-    return Pairing(source, target, homography, b.outline_of(found.target_points))
+    homography = inverse(ours.matrix) @ shared.homography @ theirs.matrix
+    if shared.kind == "part":
+        return Pairing(source, target, homography, b.outline_of(project(inverse(ours.matrix), found.target_points)))
+    return Pairing(source, target, refine(a, b, homography).homography)
 
 
-def _spread(inliers: np.ndarray, points: np.ndarray, covered: np.ndarray) -> float:
-    """Of the overlap's cells that have keypoints, the share that have an inlier."""
-    places = np.clip(points.astype(int), 0, np.array(covered.shape[::-1]) - 1)
-    cells = Counter(map(tuple, (places[covered[places[:, 1], places[:, 0]] > 0] // CELL).tolist()))
-    matched = set(map(tuple, (inliers.astype(int) // CELL).tolist()))
-    return len(matched) / max(1, len(matched | {cell for cell, count in cells.items() if count >= 3}))
+def _join_by_layout(pyramids: list[Pyramid], grouping: Grouping) -> None:
+    layouts = np.stack([layout_of(one.coarse.view) for one in pyramids])
+    correlations = np.triu(layout_correlations(layouts, layouts), 1)
+    for a, b in sorted(np.argwhere(np.abs(correlations) > SAME_LAYOUT).tolist(), key=lambda p: -abs(correlations[*p])):
+        groups = grouping.group_of[a], grouping.group_of[b]
+        if groups[0] is groups[1]:
+            continue
+        if correlations[a, b] < 0:
+            if grouping.negatives.isdisjoint((a, b)):
+                grouping.negatives.update(min(groups, key=lambda group: len(group.to_frame)).to_frame)
+            continue
+        stretch = resizing(pyramids[a].size, pyramids[b].size)
+        if is_plausible(stretch, pyramids[a].size, pyramids[b].size):
+            grouping.join(Pairing(a, b, refine(pyramids[a], pyramids[b], stretch).homography))

@@ -9,7 +9,7 @@ import numpy as np
 
 from phototrace.matching import keypoints
 from phototrace.matching.geometry import Homography, inverse, is_plausible, project, resizing, size_of, zoom_of
-from phototrace.matching.pyramid import PlacedKeypoints, Pyramid, grey
+from phototrace.matching.pyramid import KeypointView, Pyramid, grey
 from phototrace.provenance.changes import SMALL
 from phototrace.provenance.compare import Pairing
 
@@ -24,7 +24,7 @@ MARGIN = 8
 
 
 @dataclass(frozen=True)
-class Suspect:
+class ChangedPart:
     """A part of `image` that `neighbour`, a version of the same photo, does not have."""
 
     image: int
@@ -36,33 +36,33 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Source:
-    suspect: Suspect
+class PieceMatch:
+    change: ChangedPart
     pairing: Pairing
     correlation: float
 
     @property
     def is_clone(self) -> bool:
-        return self.pairing.source == self.suspect.neighbour
+        return self.pairing.source == self.change.neighbour
 
 
 class Piece:
-    """A suspect region, cut out of its image's view."""
+    """A change region, cut out of its image's view."""
 
-    def __init__(self, pyramids: list[Pyramid], suspect: Suspect) -> None:
-        self.pyramids, self.suspect = pyramids, suspect
-        self.pyramid = pyramid = pyramids[suspect.image]
-        core = cv2.erode(suspect.mask, SMALL, iterations=2)
-        self.core = core if cv2.countNonZero(core) >= MIN_PIXELS // 2 else suspect.mask
+    def __init__(self, pyramids: list[Pyramid], change: ChangedPart) -> None:
+        self.pyramids, self.change = pyramids, change
+        self.pyramid = pyramid = pyramids[change.image]
+        core = cv2.erode(change.mask, SMALL, iterations=2)
+        self.core = core if cv2.countNonZero(core) >= MIN_PIXELS // 2 else change.mask
         mask = cv2.resize(self.core, pyramid.view.size, interpolation=cv2.INTER_NEAREST_EXACT)
         x, y, width, height = self.bounds = cv2.boundingRect(mask)
         window = slice(y, y + height), slice(x, x + width)
         self.mask, self.shade = mask[window], grey(pyramid.view.image[window]).astype(np.float32)
         self.to_window = np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ pyramid.view.matrix
-        self._keypoints: PlacedKeypoints | None = None
+        self._keypoints: KeypointView | None = None
 
     @property
-    def keypoints(self) -> PlacedKeypoints:
+    def keypoints(self) -> KeypointView:
         """A small piece is enlarged first, to give more of them."""
         if self._keypoints is None:
             zoom = min(2.0, max(1.0, math.sqrt(PIECE_PIXELS / self.mask.size)))
@@ -76,22 +76,24 @@ class Piece:
                 self.mask, np.array([[zoom, 0, zoom * MARGIN], [0, zoom, zoom * MARGIN]], float), size
             )
             found = keypoints.detect(grey(shade), 2 * MOST_PIECE_KEYPOINTS, mask, min_contrast=0.01)
-            self._keypoints = PlacedKeypoints(found[:MOST_PIECE_KEYPOINTS], to_crop @ self.pyramid.view.matrix)
+            self._keypoints = KeypointView(
+                grey(shade), found[:MOST_PIECE_KEYPOINTS], to_crop @ self.pyramid.view.matrix
+            )
         return self._keypoints
 
-    def by_keypoints(self, at: int, closely: bool) -> Source | None:
+    def by_keypoints(self, at: int, closely: bool) -> PieceMatch | None:
         other = self.pyramids[at]
-        found = (other.fine_keypoints if closely else other.keypoints).match(self.keypoints, min_inliers=1)
+        found = (other.fine if closely else other.coarse).match(self.keypoints, min_inliers=1)
         if found is None:
             return None
         source = self.verify(at, found.homography)
-        if source is None and found.inliers >= CONVINCING_INLIERS and at != self.suspect.neighbour:
+        if source is None and found.inliers >= CONVINCING_INLIERS and at != self.change.neighbour:
             # The region holds more than this one piece.
             part = self.pyramid.outline_of(found.target_points)
-            return Source(self.suspect, Pairing(at, self.suspect.image, found.homography, part), MIN_CORRELATION)
+            return PieceMatch(self.change, Pairing(at, self.change.image, found.homography, part), MIN_CORRELATION)
         return source
 
-    def by_template(self, at: int, poses: list[tuple[float, int]]) -> Source | None:
+    def by_template(self, at: int, poses: list[tuple[float, int]]) -> PieceMatch | None:
         guesses = sorted(self._template_guesses(at, poses), key=lambda guess: -guess[0])[:3]
         verified = [source for _, guess in guesses if (source := self.verify(at, guess))]
         return max(verified, key=lambda source: source.correlation, default=None)
@@ -115,7 +117,7 @@ class Piece:
             to_other = inverse(other.thumb.matrix) @ place @ resizing(size_of(self.mask), size) @ self.to_window
             yield score, inverse(to_other)
 
-    def verify(self, at: int, homography: Homography, polish: bool = True) -> Source | None:
+    def verify(self, at: int, homography: Homography, polish: bool = True) -> PieceMatch | None:
         """Lay the other image over the region, nudge it into place, and keep it if the fine structure agrees."""
         other = self.pyramids[at]
         if not is_plausible(homography, other.size, self.pyramid.size) or min(self.mask.shape) < 5:
@@ -127,12 +129,12 @@ class Piece:
                 return None
             laid = self._lay(other, homography)
         correlation = self._correlation(laid)
-        is_clone = at == self.suspect.neighbour
+        is_clone = at == self.change.neighbour
         if correlation < (MIN_CLONE_CORRELATION if is_clone else MIN_CORRELATION) or (
             is_clone and self._stays_put(homography)
         ):
             return None
-        return Source(self.suspect, Pairing(at, self.suspect.image, homography, self.core), correlation)
+        return PieceMatch(self.change, Pairing(at, self.change.image, homography, self.core), correlation)
 
     def _lay(self, other: Pyramid, homography: Homography) -> np.ndarray:
         matrix = self.to_window @ homography @ inverse(other.view.matrix)
@@ -160,7 +162,7 @@ class Piece:
         """The same content in the same place is a retouch, not a clone."""
         centre = project(inverse(self.to_window), np.array([size_of(self.mask)]) / 2)
         return bool(
-            np.abs(project(self.suspect.alignment @ inverse(homography), centre) - centre).max()
+            np.abs(project(self.change.alignment @ inverse(homography), centre) - centre).max()
             < 0.02 * max(self.pyramid.size)
         )
 

@@ -36,6 +36,8 @@ def explain(source: Pyramid, target: Pyramid, homography: Homography, piece: np.
     correlation, textured = local_correlation(grey(warped).astype(np.float32), target.thumb_grey)
     alike = ((correlation > 0.8) & textured).view(np.uint8) & covered
     trusted = alike if piece is None else alike & piece
+    if cv2.countNonZero(trusted) < MIN_ALIKE_PIXELS:  # Drawn anew, or recoloured past recognition.
+        trusted = covered if piece is None else covered & piece
     if cv2.countNonZero(trusted) < MIN_ALIKE_PIXELS:
         return None
     sure = _sample(trusted)
@@ -46,6 +48,7 @@ def explain(source: Pyramid, target: Pyramid, homography: Homography, piece: np.
     surprise, errors = _surprise(predicted, target, sure)
     features = errors | _tone_features(before[: len(sure)], after[: len(sure)]) | _uncovered_features(target, covered)
     features["overview.alike"] = cv2.countNonZero(alike) / max(1, cv2.countNonZero(textured.view(np.uint8) & covered))
+    features |= _recovered_features(grey(warped), target, covered)
     return Residual(predicted, covered, alike, surprise * covered, colours, features)
 
 
@@ -110,6 +113,16 @@ def _tone_features(before: np.ndarray, after: np.ndarray) -> Features:
         "tone.chroma_shift": log(middle(np.hypot(*(new[1:] - old[1:])), 0.7), 0.2),
         "tone.tint": log(math.hypot(*tint), 0.2),
     }
+
+
+def _recovered_features(source: np.ndarray, target: Pyramid, covered: np.ndarray) -> Features:
+    """No edit brings back what was burnt out or black, but another exposure shows it."""
+    features = {}
+    for name, lost in (("highlights", source > 245), ("shadows", source < 14)):
+        lost = cv2.erode(lost.view(np.uint8), np.ones((3, 3), np.uint8)) & covered
+        features[f"tone.lost_{name}"] = log(cv2.mean(lost, covered)[0], 0.003)
+        features[f"tone.recovered_{name}"] = log(cv2.mean(lost & (target.edges > 0.8), covered)[0], 0.003)
+    return features
 
 
 def _uncovered_features(target: Pyramid, covered: np.ndarray) -> Features:

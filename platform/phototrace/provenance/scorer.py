@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -17,8 +16,14 @@ from phototrace.provenance.links import EditKind
 KIND = "edges"
 SHIPPED = Path(__file__).with_name("edges")
 ONNX = "network.onnx"
-EDIT_KINDS: tuple[EditKind, ...] = get_args(EditKind)[:15]
-HEADS = ("parent", "root", "same_photo", "donated", "donor")
+HEADS = ("parent", "root", "same_photo", "same_scene", "common_source", "donated", "donor")
+EDIT_KINDS: tuple[EditKind, ...] = (
+    *("crop", "scale", "rotation", "shear", "perspective", "mirror", "tone or colour", "blur", "sharpen", "noise"),
+    *("recompression", "added text", "border", "local change", "paste", "redrawn"),
+)
+OUTPUTS = (*HEADS, *EDIT_KINDS)
+UNLISTED_OUTPUTS = tuple(name for name in OUTPUTS if name not in ("same_scene", "common_source", "redrawn"))
+"""Those of a scorer whose card does not list them."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +55,18 @@ class Scores:
     parent: float
     root: float
     same_photo: float
+    same_scene: float
+    common_source: float
     donated: float
     donor: float
     edits: dict[EditKind, float]
 
     @classmethod
-    def of(cls, logits: np.ndarray) -> Scores:
+    def of(cls, logits: np.ndarray, outputs: Sequence[str] = OUTPUTS) -> Scores:
         parent, root = logits[:2].tolist()
-        same_photo, donated, donor, *edits = (0.5 + 0.5 * np.tanh(logits[2:].astype(float) / 2)).tolist()
-        return cls(parent, root, same_photo, donated, donor, dict(zip(EDIT_KINDS, edits, strict=True)))
+        chances = dict(zip(outputs, (0.5 + 0.5 * np.tanh(logits.astype(float) / 2)).tolist(), strict=True))
+        relations = {name: chances.get(name, 0.0) for name in HEADS[2:]}
+        return cls(parent, root, **relations, edits={kind: chances.get(kind, 0.0) for kind in EDIT_KINDS})
 
 
 def feature_table(comparisons: Sequence[Comparison], names: Sequence[str]) -> np.ndarray:
@@ -69,13 +77,14 @@ def feature_table(comparisons: Sequence[Comparison], names: Sequence[str]) -> np
 class Scorer:
     def __init__(self, folder: Path, card: ModelCard) -> None:
         self.id, self.names = card.id, card.preprocessing["features"]
+        self.outputs = card.preprocessing.get("outputs", UNLISTED_OUTPUTS)
         self._session = open_onnx(read_model_file(folder, card, ONNX))
 
     def score(self, comparisons: Sequence[Comparison]) -> list[Scores]:
         if not comparisons:
             return []
         inputs = Inputs.of(feature_table(comparisons, self.names), [comparison.target for comparison in comparisons])
-        return [Scores.of(row) for row in self._session.run(None, vars(inputs))[0]]
+        return [Scores.of(row, self.outputs) for row in self._session.run(None, vars(inputs))[0]]
 
 
 def load_scorer(folder: Path | None = None) -> Scorer:

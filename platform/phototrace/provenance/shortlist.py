@@ -19,12 +19,12 @@ PATCH, PATCHES = 64, 10
 LAYOUT_CELLS, LAYOUT_CELL = 10, 6
 NEAREST = 7
 SLACK = 1.6
-FEW = 4
+FEW = 7
 WEIGHTS = {"grain": 1.4, "layout": 0.65, "colour": 1.0, "pose": 1.0, "embedding": 1.0}
 
 
 @dataclass(frozen=True)
-class Sketch:
+class Samples:
     grain: np.ndarray
     """(tiles, pixels): fine detail, which holds the noise that an image inherits."""
     layout: np.ndarray
@@ -45,13 +45,13 @@ class Distances:
         frame = pyramids[centre]
         inner = np.pad(np.ones(np.array(frame.thumb_grey.shape) - 16, np.uint8), 8)
         tiles, patches = choose_places(frame, inner, TILES), choose_places(frame, inner, PATCHES)
-        sketches = map_threads(
-            lambda at: _sketch(pyramids[at], frame, group.between(centre, at), tiles, patches, embedder), self.members
+        samples = map_threads(
+            lambda at: _sample(pyramids[at], frame, group.between(centre, at), tiles, patches, embedder), self.members
         )
-        grain = _gaps([one.grain for one in sketches], [one.grain_seen for one in sketches])
-        layout = _gaps([one.layout for one in sketches], [one.layout_seen for one in sketches])
-        colour = _gaps([one.colour for one in sketches], [one.layout_seen for one in sketches])
-        embedding = _gaps([one.embedding for one in sketches], [one.embedding_seen for one in sketches])
+        grain = _gaps([one.grain for one in samples], [one.grain_seen for one in samples])
+        layout = _gaps([one.layout for one in samples], [one.layout_seen for one in samples])
+        colour = _gaps([one.colour for one in samples], [one.layout_seen for one in samples])
+        embedding = _gaps([one.embedding for one in samples], [one.embedding_seen for one in samples])
         self.measures = {
             "grain": _mean(np.log(grain + 0.003), 0),
             "layout": np.log(_mean(np.clip(layout - 0.15, 0, 0.5), 0.5) + 0.002),
@@ -93,9 +93,9 @@ class Distances:
         }
 
 
-def _sketch(
+def _sample(
     pyramid: Pyramid, frame: Pyramid, back: np.ndarray, tiles: np.ndarray, patches: np.ndarray, embedder: Embedder
-) -> Sketch:
+) -> Samples:
     """`back` runs from the frame's pixels to the pyramid's."""
 
     def seen(places: np.ndarray, margin: float | np.ndarray) -> np.ndarray:
@@ -122,7 +122,7 @@ def _sketch(
     centres = (np.indices((LAYOUT_CELLS,) * 2)[::-1].reshape(2, -1).T + 0.5) * np.array(frame.size) / LAYOUT_CELLS
     inside = np.clip(np.nan_to_num(project(back, patches)), 0, np.array(pyramid.size) - 1)
     cut = np.stack([cv2.getRectSubPix(pyramid.photo.pixels, (PATCH, PATCH), np.floor(place) + 0.5) for place in inside])
-    return Sketch(
+    return Samples(
         grain=_unit(fine.reshape(len(tiles), -1), 1),
         layout=_unit(grey(cells), 400),
         colour=cells.mean(1),

@@ -10,7 +10,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from phototrace.matching.keypoints import Keypoints, similarities
-from phototrace.matching.verify import Verdict, verify, verify_whole
+from phototrace.matching.verify import Verification, verify, verify_whole
 from phototrace.retrieval.changes import ChangedAreas
 from phototrace.retrieval.likeness import by_panels
 from phototrace.retrieval.results import Relation
@@ -53,7 +53,7 @@ class Relative:
     """To the query."""
     via: Relative | None
     """What found it, unless the query did."""
-    verdict: Verdict
+    verdict: Verification
     """Against what found it."""
 
 
@@ -146,7 +146,7 @@ class _Search:
             self._accept(candidate.image, verdict, via)
         return verdict.related
 
-    def _accept(self, image: int, verdict: Verdict, via: Relative | None) -> None:
+    def _accept(self, image: int, verdict: Verification, via: Relative | None) -> None:
         score, relation = (via.score, via.relation) if via else (1.0, "version")
         relation = _AFTER_PART[relation] if verdict.kind == "part" else relation
         self.found[image] = Relative(image, self.sketches[image], score * verdict.strength, relation, via, verdict)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from phototrace_cli.commands.traces import Materials
 from phototrace_cli.groups import synth, train
 from phototrace_cli.output import console, print_table, progress_bars
 
@@ -15,14 +16,17 @@ def make(
     out: Annotated[Path, typer.Argument(help="Where the cases go.")],
     cases: Annotated[int, typer.Option(min=1)] = 200,
     seed: int = 0,
-    story: Annotated[str | None, typer.Option(help="Only family, composites, pair or strangers.")] = None,
+    story: Annotated[
+        str | None, typer.Option(help="Only family, composites, pair, chain, shots, siblings or strangers.")
+    ] = None,
     size: Annotated[int | None, typer.Option(min=2, help="Only families, of this many images.")] = None,
+    materials: Materials = None,
 ) -> None:
     """Make edit histories whose true links are known."""
     from phototrace_training.histories.cases import make_cases
 
     with progress_bars() as progress:
-        make_cases(photos, out, cases, seed, story, size, progress)
+        make_cases(photos, out, cases, seed, story, size, materials, progress)
     console.print(f"{cases} cases are in {out}")
 
 

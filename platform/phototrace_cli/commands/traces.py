@@ -18,6 +18,7 @@ Materials = Annotated[Path | None, typer.Option(help="What `synth materials` mad
 @synth.command("materials")
 def materials(
     photos: Photos,
+    boxes: Annotated[Path, typer.Argument(help="A JSON line a photo: `file`, and `boxes` with COCO's `bbox`.")],
     out: Annotated[Path, typer.Argument(help="Where they go.")],
     copies: Annotated[int, typer.Option(min=0, help="Redrawn copies of each photo. Slow without a GPU.")] = 4,
 ) -> None:
@@ -25,7 +26,7 @@ def materials(
     from phototrace_training.edits.prepare_materials import prepare_materials
 
     with progress_bars() as progress:
-        count = prepare_materials(photos, out, copies, progress)
+        count = prepare_materials(photos, boxes, out, copies, progress)
     console.print(f"Materials for {count} photos are in {out}")
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +13,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from phototrace import matching, provenance
-from phototrace.evaluation.cases import TrueCase
+from phototrace.evaluation.cases import TRUTH, TrueCase
 from phototrace.models.embedder import Embedder
 from phototrace.outputs import write_output
 from phototrace.provenance.build import read_case
@@ -36,6 +37,8 @@ class Example:
     located: list[tuple[Link, Link]]
     is_parent: np.ndarray
     same_photo: np.ndarray
+    same_scene: np.ndarray
+    common_source: np.ndarray
     donated: np.ndarray
     is_donor: np.ndarray
     edits: np.ndarray
@@ -92,7 +95,12 @@ def _labelled(
     versions.add_nodes_from(at.values())
     family = {image: n for n, members in enumerate(nx.weakly_connected_components(versions)) for image in members}
     holders = {(family[a], later) for a, b in donations for later in nx.descendants(versions, b) | {b}}
+    truth = json.loads((case.folder.parent / TRUTH).read_bytes()) if (case.folder.parent / TRUTH).exists() else {}
+    related = {
+        frozenset(truth["nodes"][n]["file"] for n in one["nodes"]): one["relation"] for one in truth.get("related", ())
+    }
     pairs = [link.ends for link, _ in located]
+    relations = np.array([related.get(frozenset((files[a], files[b])), "") for a, b in pairs], str)
     kinds = [kinds_of(ops[pair]) if versions.has_edge(*pair) else set() for pair in pairs]
     return Example(
         names,
@@ -101,6 +109,8 @@ def _labelled(
         located,
         is_parent=np.array([versions.has_edge(*pair) for pair in pairs], bool),
         same_photo=np.array([family[a] == family[b] for a, b in pairs], bool),
+        same_scene=relations == "same scene",
+        common_source=relations == "common source",
         donated=np.array([family[a] != family[b] and (family[a], b) in holders for a, b in pairs], bool),
         is_donor=np.array([pair in donations for pair in pairs], bool),
         edits=np.array([[kind in some for kind in EDIT_KINDS] for some in kinds], bool).reshape(-1, len(EDIT_KINDS)),

@@ -49,7 +49,8 @@ class Batch:
 
 def _labels(one: Example) -> np.ndarray:
     is_root = np.isin(one.ends[:, 1], list(one.roots))
-    return np.column_stack([one.is_parent, is_root, one.same_photo, one.donated, one.is_donor, one.edits])
+    mutual = one.same_photo, one.same_scene, one.common_source
+    return np.column_stack([one.is_parent, is_root, *mutual, one.donated, one.is_donor, one.edits])
 
 
 def _families(one: Example) -> Iterator[tuple[int, list[tuple[int, int, int]]]]:

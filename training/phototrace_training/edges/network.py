@@ -41,7 +41,8 @@ class Member(nn.Module):
             state = norm(state + rivals(torch.cat([both, _reversed(both)], 1)))
         heads, root = self.heads(state), self.root(self.offers[-1](state)[incoming].max(1).values)[targets]
         tree = MOST_SCORE * torch.tanh(torch.cat([heads[:, :1], root], 1) / MOST_SCORE)
-        return torch.cat([tree, (heads[:, 1:2] + _reversed(heads[:, 1:2])) / 2, heads[:, 2:]], 1)
+        mutual = heads[:, 1:4]
+        return torch.cat([tree, (mutual + _reversed(mutual)) / 2, heads[:, 4:]], 1)
 
 
 class LinkScorer(nn.Module):

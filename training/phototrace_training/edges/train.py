@@ -15,7 +15,7 @@ from phototrace.evaluation.cases import read_cases
 from phototrace.models.embedder import load_embedder
 from phototrace.models.folder import WEIGHTS, ModelCard, write_model
 from phototrace.progress import Progress, silent, tracked
-from phototrace.provenance.scorer import KIND, ONNX
+from phototrace.provenance.scorer import KIND, ONNX, OUTPUTS
 from phototrace_training.edges.assess import assess
 from phototrace_training.edges.examples import Example, read_example
 from phototrace_training.edges.fit import calibrate, fit
@@ -62,7 +62,9 @@ def train_edges(
     }
     halves = {name: x.half() if name.startswith("members") else x for name, x in scorer.state_dict().items()}
     files = {WEIGHTS: safetensors.torch.save(halves), ONNX: _to_onnx(scorer, Batch.of(split.test, split.names))}
-    return write_model(out, KIND, "rivals", files, preprocessing={"features": split.names}, training=training)
+    return write_model(
+        out, KIND, "rivals", files, preprocessing={"features": split.names, "outputs": OUTPUTS}, training=training
+    )
 
 
 def ablate(split: Split, epochs: int, progress: Progress = silent) -> Iterator[tuple[str, dict[str, float]]]:

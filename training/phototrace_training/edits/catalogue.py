@@ -6,7 +6,7 @@ from typing import NamedTuple
 from phototrace.images import Pixels
 from phototrace.provenance.graph import EditKind
 from phototrace_training.edits import geometry_edits as geometry
-from phototrace_training.edits import overlays, retouching
+from phototrace_training.edits import overlays, redrawing, retouching
 from phototrace_training.edits import tone_edits as tone
 from phototrace_training.edits.chance import Chance
 
@@ -33,6 +33,8 @@ OPERATIONS = {
     "saturation": Operation(tone.saturation, TONE, 4),
     "grayscale": Operation(tone.greyscale, TONE, 3),
     "filter": Operation(tone.colour_filter, TONE, 2.5),
+    "darken": Operation(lambda pixels, chance: tone.to_pixels(pixels * chance.spread(0.06, 0.4)), TONE, 0.5),
+    "upscale": Operation(redrawing.upscale, ("scale", "sharpen"), 0.5),
     "blur": Operation(tone.blur, ("blur",), 5),
     "sharpen": Operation(tone.sharpen, ("sharpen",), 5),
     "noise": Operation(tone.noise, ("noise",), 4.5),
@@ -50,10 +52,11 @@ OPERATIONS = {
     "scribble": Operation(retouching.scribble, LOCAL, 0.7),
 }
 SPLICE, DONOR = "splice", "donor"
+STORY_KINDS: dict[str, EditKind] = {SPLICE: "paste", DONOR: "paste", "redraw": "redrawn", "colourise": "tone or colour"}
 
 
 def kinds_of(op: str) -> set[EditKind]:
     """What a link's `op`, such as "crop+blur", should be called. An op from another editor may give nothing."""
     names = op.split("+")
     kinds = {kind for name in names if name in OPERATIONS for kind in OPERATIONS[name].kinds}
-    return kinds | {"paste"} if SPLICE in names or DONOR in names else kinds
+    return kinds | {kind for name, kind in STORY_KINDS.items() if name in names}

@@ -85,7 +85,7 @@ def _along_edges(pixels: Pixels, roughs: list[np.ndarray]) -> np.ndarray:
 
 
 def cut(pixels: Pixels, chance: Chance, mask: np.ndarray | None = None) -> Cutout:
-    if mask is None:
+    if mask is None or not mask.any():
         mask = select(pixels, chance, chance.spread(0.012, 0.3) if chance.happens(0.85) else chance.uniform(0.3, 0.6))
     x, y, width, height = cv2.boundingRect(mask)
     window = slice(max(0, y - 4), y + height + 4), slice(max(0, x - 4), x + width + 4)

@@ -61,7 +61,7 @@ def transplant(subject: Material, scene: Material, chance: Chance) -> Forged:
 def _piece(donor: Material, chance: Chance) -> cutouts.Cutout:
     pixels = donor.redrawn if donor.redrawn is not None and chance.happens(0.25) else donor.pixels
     mask = donor.object(chance, least=0.01)
-    return cutouts.cut(pixels, chance, mask if mask.any() and chance.happens(0.92) else None)
+    return cutouts.cut(pixels, chance, mask if chance.happens(0.92) else None)
 
 
 def _composited(under: Pixels, placed: cutouts.Cutout, chance: Chance, gentle: bool = False) -> Pixels:

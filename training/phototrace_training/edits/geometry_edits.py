@@ -103,20 +103,3 @@ def _warp(pixels: Pixels, chance: Chance, matrix: np.ndarray, grow_canvas: bool)
         pixels = cv2.GaussianBlur(pixels, (3, 3), chance.uniform(0.35, 0.55))
     flags, fill = chance.weighted(OPENCV_FILTERS), chance.weighted(fills)
     return cv2.warpPerspective(pixels, matrix, size, flags=flags, borderMode=fill, borderValue=chance.colour())
-
-
-def second_shot(pixels: Pixels, chance: Chance) -> Pixels:
-    """Not an edit: the scene from a slightly different place, with parallax, exposure and noise of its own."""
-    height, width = pixels.shape[:2]
-    arrays = chance.arrays()
-    layers = cv2.resize(arrays.normal(size=(4, 5)).astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
-    depth = cv2.GaussianBlur(layers + np.float32(chance.uniform(0, 2)) * (layers > chance.uniform(0, 0.8)), (0, 0), 2)
-    columns, rows = np.meshgrid(np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32))
-    step, heading = chance.spread(0.0015, 0.02) * width, chance.gauss(0, 0.5)
-    across, down = columns + step * math.cos(heading) * depth, rows + step * math.sin(heading) * depth
-    moved = cv2.remap(pixels, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-    margin = round(min(height, width) * 0.06)
-    top, left = chance.randint(0, 2 * margin), chance.randint(0, 2 * margin)
-    framed = moved[top : top + height - 2 * margin, left : left + width - 2 * margin]
-    noise = arrays.normal(0, chance.spread(0.7, 4), framed.shape)
-    return np.clip(framed * chance.uniform(0.9, 1.1) + noise, 0, 255).astype(np.uint8)

@@ -5,9 +5,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
+from pydantic import BaseModel, ValidationError
+from phototrace.errors import InputError, first_line
+from phototrace.tables import read_lines
 from diffusers import AutoencoderKL
 from torch.nn.functional import interpolate
-from transformers import Sam2Model
+from transformers import Sam2Config, Sam2Model
 
 from phototrace.images import Photo, Pixels, find_images, try_load_photo
 from phototrace.images.encode import to_jpeg, to_png
@@ -21,18 +24,28 @@ from phototrace_training.edits.materials import objects_file
 
 SEGMENTER, AUTOENCODER = "facebook/sam2.1-hiera-tiny", "stabilityai/sd-vae-ft-mse"
 MAX_SIDE = 1024
-SEGMENTER_SIDE, POINTS_A_SIDE = 1024, 10
-MIN_QUALITY, SHARES = 0.75, (0.003, 0.5)
-MOST_AT_EDGE = 0.3
-"""Of an outline's length. Skies, walls and floors run along the picture's edge; objects mostly do not."""
+SEGMENTER_SIDE = 512
+MIN_QUALITY = 0.7
+BOX_SHARES = (0.006, 0.75)
+MOST_BOXES = 8
+
+
+class _Annotation(BaseModel):
+    bbox: tuple[float, float, float, float]
+    iscrowd: bool = False
+
+
+class _BoxedPhoto(BaseModel):
+    file: Path
+    boxes: list[_Annotation] | None = None
 
 
 @torch.inference_mode()
-def prepare_materials(photos: Path, out: Path, copies: int, progress: Progress = silent) -> int:
+def prepare_materials(photos: Path, boxes: Path, out: Path, copies: int, progress: Progress = silent) -> int:
     """Returns the number of photos. Those that are done are kept, so a second run resumes."""
-    device = prepare_device()
+    boxed, device = _read_boxes(boxes), prepare_device()
     precision = torch.bfloat16 if device.type == "cuda" else torch.float32
-    segmenter = Sam2Model.from_pretrained(model_folder(SEGMENTER)).to(device, precision)
+    segmenter = _segmenter().to(device, precision)
     autoencoder = AutoencoderKL.from_pretrained(model_folder(AUTOENCODER), torch_dtype=precision).to(device)
     files, done = find_images(photos), 0
     for file in tracked(files, "Preparing photos", len(files), progress):
@@ -44,33 +57,43 @@ def prepare_materials(photos: Path, out: Path, copies: int, progress: Progress =
             for number in range(copies):
                 drawn = _redrawn(autoencoder, photo.pixels, Chance(f"{photo.sha256}/{number}"))
                 write_output(path.with_name(f"redrawn-{number}.jpg"), to_jpeg(drawn, 97))
-            write_output(path, to_png(cv2.cvtColor(_objects(segmenter, photo.pixels), cv2.COLOR_GRAY2RGB)))
+            objects = _objects(segmenter, photo, boxed.get(Path(file.name).name, []))
+            write_output(path, to_png(cv2.cvtColor(objects, cv2.COLOR_GRAY2RGB)))
     return done
 
 
-def _objects(segmenter: Sam2Model, pixels: Pixels) -> np.ndarray:
-    """A number for each pixel's object. The largest masks go first, so that a person is kept and not their shirt."""
-    square = torch.from_numpy((resized(pixels, (SEGMENTER_SIDE,) * 2) - MEAN) / DEVIATION).permute(2, 0, 1)
-    steps = (torch.arange(POINTS_A_SIDE) + 0.5) * SEGMENTER_SIDE / POINTS_A_SIDE
-    points = torch.cartesian_prod(steps, steps)[None, :, None].to(segmenter.device)
-    found = segmenter(square[None].to(segmenter.device, segmenter.dtype), points)
-    logits = found.pred_masks.flatten(0, 2)[found.iou_scores.flatten() > MIN_QUALITY].float()
-    shares = (logits > 0).float().mean((1, 2))
-    steady = (logits > 1).sum((1, 2)) > 0.88 * (logits > -1).sum((1, 2))
-    order = shares.argsort(descending=True)
-    objects = np.zeros(pixels.shape[:2], np.uint8)
-    for at in order[(steady & (shares > SHARES[0]) & (shares < SHARES[1]))[order]]:
-        mask = (interpolate(logits[at][None, None], pixels.shape[:2], mode="bicubic")[0, 0] > 0).cpu().numpy()
-        if mask.any() and objects[mask].astype(bool).mean() < 0.1 and _is_object(mask):
-            objects[mask] = min(255, int(objects.max()) + 1)
+def _segmenter() -> Sam2Model:
+    """At half its usual size, which a laptop can afford."""
+    config = Sam2Config.from_pretrained(folder := model_folder(SEGMENTER))
+    config.prompt_encoder_config.image_size = SEGMENTER_SIDE
+    config.vision_config.backbone_feature_sizes = [[SEGMENTER_SIDE // stride] * 2 for stride in (4, 8, 16)]
+    return Sam2Model.from_pretrained(folder, config=config)
+
+
+def _read_boxes(file: Path) -> dict[str, list[_Annotation]]:
+    try:
+        rows = [_BoxedPhoto.model_validate_json(line) for line in read_lines(file) if line.strip()]
+    except ValidationError as error:
+        raise InputError(f"each line of {file} must be JSON with `file` and `boxes`: {first_line(error)}") from error
+    return {row.file.name: row.boxes or [] for row in rows}
+
+
+def _objects(segmenter: Sam2Model, photo: Photo, annotations: list[_Annotation]) -> np.ndarray:
+    """A number for each pixel's object. The largest go first, so that a person is kept whole and not their tie."""
+    objects, size = np.zeros(photo.pixels.shape[:2], np.uint8), (photo.width, photo.height)
+    boxes = np.array([one.bbox for one in annotations if not one.iscrowd], np.float32).reshape(-1, 2, 2) / size
+    boxes = boxes[np.argsort(-boxes[:, 1].prod(1))]
+    boxes = boxes[np.digitize(boxes[:, 1].prod(1), BOX_SHARES) == 1][:MOST_BOXES]
+    if not len(boxes):
+        return objects
+    square = torch.from_numpy((resized(photo.pixels, (SEGMENTER_SIDE,) * 2) - MEAN) / DEVIATION).permute(2, 0, 1)
+    corners = torch.from_numpy(boxes.cumsum(1).reshape(1, -1, 4) * SEGMENTER_SIDE).to(segmenter.device, torch.float32)
+    found = segmenter(square[None].to(segmenter.device, segmenter.dtype), input_boxes=corners, multimask_output=False)
+    for logits in found.pred_masks.flatten(0, 2)[found.iou_scores.flatten() > MIN_QUALITY].float():
+        mask = (interpolate(logits[None, None], objects.shape, mode="bicubic")[0, 0] > 0).cpu().numpy()
+        if mask.any() and objects[mask].astype(bool).mean() < 0.3:
+            objects[mask] = objects.max() + 1
     return objects
-
-
-def _is_object(mask: np.ndarray) -> bool:
-    outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    points = max(outlines, key=len)[:, 0]
-    at_edge = ((points < 3) | (points > np.array(mask.shape[::-1]) - 4)).any(1).mean()
-    return bool(at_edge < MOST_AT_EDGE and 0.85 < cv2.contourArea(points) / mask.sum() < 1.25)
 
 
 def _redrawn(autoencoder: AutoencoderKL, pixels: Pixels, chance: Chance) -> Pixels:

@@ -6,6 +6,7 @@ import numpy as np
 from phototrace.images import Pixels
 from phototrace_training.edits import cutouts, tone_edits
 from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.fills import fill
 
 
 def clone(pixels: Pixels, chance: Chance) -> Pixels:
@@ -37,20 +38,9 @@ def redact(pixels: Pixels, chance: Chance) -> Pixels:
     return result
 
 
-def remove(pixels: Pixels, chance: Chance, subject: np.ndarray | None = None) -> Pixels:
-    """Paint something out, by inpainting or with the ground beside it."""
-    chosen = cutouts.select(pixels, chance, chance.spread(0.005, 0.06)) if subject is None else subject
-    mask = cv2.dilate(chosen, np.ones((7, 7), np.uint8))
-    if chance.happens(0.35):
-        size = pixels.shape[1], pixels.shape[0]
-        small, hole = (cv2.resize(a, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for a in (pixels, mask))
-        filled = cv2.resize(cv2.inpaint(small, hole, 3, chance.choice((cv2.INPAINT_TELEA, cv2.INPAINT_NS))), size)
-    else:
-        _, _, width, height = cv2.boundingRect(mask)
-        rim = cv2.dilate(mask, np.ones((9, 9), np.uint8)) - mask
-        shifts = (np.roll(pixels, shift, (0, 1)) for shift in ((0, width), (0, -width), (height, 0), (-height, 0)))
-        filled = min(shifts, key=lambda shifted: cv2.norm(shifted, pixels, cv2.NORM_L1, rim))
-    return cutouts.blend(pixels, filled, mask, chance)
+def remove(pixels: Pixels, chance: Chance) -> Pixels:
+    hole = cv2.dilate(cutouts.select(pixels, chance, chance.spread(0.005, 0.06)), np.ones((7, 7), np.uint8))
+    return fill(pixels, hole, chance)
 
 
 def liquify(pixels: Pixels, chance: Chance) -> Pixels:

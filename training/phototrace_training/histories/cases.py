@@ -8,10 +8,12 @@ import numpy as np
 
 from phototrace.errors import InputError
 from phototrace.images import ImageFile, Photo, Pixels, find_images, try_load_photo
+from phototrace.matching.geometry import size_of
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace_training.edits import geometry_edits
 from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.materials import Material
 from phototrace_training.histories import stories
 from phototrace_training.histories.history import History
 
@@ -26,6 +28,7 @@ def make_cases(
     seed: int = 0,
     story: str | None = None,
     size: int | None = None,
+    materials: Path | None = None,
     progress: Progress = silent,
 ) -> None:
     """Write `out/caseNNNNN/images` and `truth.json`. Finished cases are kept, so a second run resumes.
@@ -43,7 +46,7 @@ def make_cases(
         if (folder / "truth.json").exists():
             return
         history = History(Chance(f"{seed}/{number}"))
-        supply = _photo_supply(files, history.chance, photos)
+        supply = _photo_supply(files, history.chance, photos, materials)
         if size:
             stories.family(history, supply.__next__, size)
         else:
@@ -53,20 +56,20 @@ def make_cases(
     map_threads(make, range(cases), "Making cases", progress)
 
 
-def _photo_supply(files: list[ImageFile], chance: Chance, folder: Path) -> Iterator[Pixels]:
+def _photo_supply(files: list[ImageFile], chance: Chance, folder: Path, materials: Path | None) -> Iterator[Material]:
     """Photos for one case, none twice: a second use would be a link that the truth does not hold."""
     shrunk = chance.happens(0.55)
     for file in chance.sample(files, len(files)):
         photo = try_load_photo(file, MAX_SIDE)
         if isinstance(photo, Photo) and photo.has_detail and min(photo.pixels.shape[:2]) >= MIN_SIDE:
-            yield _vary(photo.pixels, chance, shrunk)
+            whole, mirrored = Material.of(photo, materials, chance), chance.happens(0.5)
+            pixels = _vary(cv2.flip(photo.pixels, 1) if mirrored else photo.pixels, chance, shrunk)
+            yield Material(pixels, whole.framed(np.s_[:, :], size_of(pixels), mirrored).objects)
     raise InputError(f"{folder} needs more photos of at least {MIN_SIDE} pixels a side; twenty are enough")
 
 
 def _vary(pixels: Pixels, chance: Chance, shrunk: bool) -> Pixels:
     """Originals come crisp or soft, small or large, and with or without an earlier JPEG grid."""
-    if chance.happens(0.5):
-        pixels = cv2.flip(pixels, 1)
     if shrunk:
         return geometry_edits.resize(pixels, chance, chance.uniform(0.55, 0.9))
     if chance.happens(0.12) and max(pixels.shape) < MAX_SIDE / 2:

@@ -3,18 +3,31 @@
 from collections.abc import Callable
 
 from phototrace.images import Pixels
-from phototrace_training.edits import cutouts, geometry_edits, overlays, retouching
+from phototrace_training.edits import (
+    cameras,
+    cutouts,
+    forgeries,
+    geometry_edits,
+    overlays,
+    redrawing,
+    retouching,
+    tone_edits,
+)
 from phototrace_training.edits.catalogue import DONOR, SPLICE
 from phototrace_training.edits.chance import Chance
+from phototrace_training.edits.materials import Material
 from phototrace_training.histories.history import History, Version
 
-NextPhoto = Callable[[], Pixels]
+NextPhoto = Callable[[], Material]
+
+TRACELESS = 0.15
+"""The share of pairs whose order is turned round. The best tools leave none of the marks that ours do."""
 
 
 def family(history: History, next_photo: NextPhoto, size: int | None = None) -> None:
     """A tree of edits, with now and then a piece pasted in from another photo."""
     chance = history.chance
-    members = [history.add(next_photo())]
+    members = [history.shot(next_photo())]
     size = size or round(chance.spread(3, 20))
     chain = chance.uniform(0.2, 0.8)
     while len(history.versions) < size:
@@ -29,8 +42,8 @@ def family(history: History, next_photo: NextPhoto, size: int | None = None) -> 
 def _splice(history: History, host: Version, next_photo: NextPhoto) -> Version:
     chance = history.chance
     if chance.happens(0.25):
-        return history.derive(host, cutouts.paste(host.pixels, cutouts.cut(next_photo(), chance), chance), [SPLICE], [])
-    donors = [history.add(next_photo())]
+        return history.derive(host, forgeries.add(host.material, next_photo(), chance)[0], [SPLICE], [])
+    donors = [history.shot(next_photo())]
     for _ in range(chance.weighted({0: 3.5, 1: 5, 2: 1.5, 3: 0.5})):
         donors.append(history.edit(chance.choice(donors)))
     donor = chance.choice(donors)
@@ -40,22 +53,11 @@ def _splice(history: History, host: Version, next_photo: NextPhoto) -> Version:
     return composite
 
 
-def _original(history: History, next_photo: NextPhoto, staged: float) -> Version:
-    """Real subjects have outlines as crisp as a paste's. A share of originals are given such a subject."""
-    chance, pixels = history.chance, next_photo()
-    if not chance.happens(staged):
-        return history.add(pixels)
-    placed = cutouts.place(pixels, cutouts.cut(next_photo(), chance), chance)
-    version = history.add(cutouts.blend(pixels, placed.pixels, placed.mask, chance))
-    version.subject = placed.mask if placed.mask.any() else None
-    return version
-
-
 def composites(history: History, next_photo: NextPhoto) -> None:
     """A few photos that lend each other pieces. Some pieces are used twice and some photos go missing."""
     chance = history.chance
     history.careful = chance.happens(0.5)
-    photos = [_original(history, next_photo, 0.4) for _ in range(chance.randint(2, 5))]
+    photos = [history.shot(next_photo()) for _ in range(chance.randint(2, 5))]
     pieces: dict[Version, cutouts.Cutout] = {}
     for _ in range(chance.randint(1, len(photos) + 2)):
         host = chance.choice(photos)
@@ -68,7 +70,9 @@ def composites(history: History, next_photo: NextPhoto) -> None:
         pixels = host.pixels
         for donor in donors:
             if donor not in pieces or chance.happens(0.4):
-                pieces[donor] = cutouts.cut(donor.pixels, chance, donor.subject if chance.happens(0.85) else None)
+                pieces[donor] = cutouts.cut(
+                    donor.pixels, chance, donor.material.object(chance, 0.012) if chance.happens(0.75) else None
+                )
             is_band = len(donors) == 1 and chance.happens(0.08)
             pixels = (
                 cutouts.swap_band(pixels, donor.pixels, chance)
@@ -88,63 +92,108 @@ def composites(history: History, next_photo: NextPhoto) -> None:
 
 def _retouch(history: History, host: Version) -> None:
     if history.chance.happens(0.35):
-        history.derive(host, retouching.remove(host.pixels, history.chance, host.subject), ["inpaint"], [])
+        history.derive(host, forgeries.remove(host.material, history.chance)[0], ["inpaint"], [])
     else:
         history.derive(host, host.pixels, [], ["clone"])
 
 
 def pair(history: History, next_photo: NextPhoto) -> None:
     """A photo and a worked-over edit of it, often resized, with no donor."""
-    chance = history.chance
-    history.careful = chance.happens(0.4)
-    photo = _original(history, next_photo, 0.15)
-    pixels, done = photo.pixels, [SPLICE]
-    if chance.happens(0.14):  # The subject stays and its surroundings are replaced.
-        scene = next_photo()
-        scene = geometry_edits.resize(scene, chance, pixels.shape[1] / scene.shape[1], pixels.shape[0] / scene.shape[0])
-        pixels = cutouts.blend(scene, pixels, cutouts.select(pixels, chance, chance.uniform(0.3, 0.6)), chance)
-    elif chance.happens(0.07):
-        pixels = cutouts.swap_band(pixels, next_photo(), chance)
-    elif photo.subject is not None and chance.happens(0.3):
-        pixels, done = retouching.remove(pixels, chance, photo.subject), ["inpaint"]
-    elif chance.happens(0.8):
-        for _ in range(chance.weighted({1: 6, 2: 3, 3: 1})):
-            pixels = cutouts.paste(pixels, cutouts.cut(next_photo(), chance), chance)
+    chance, photo = history.chance, next_photo()
+    history.careful = chance.happens(0.6)
+    first = history.shot(photo.recoloured(tone_edits.greyscale, chance) if (grey := chance.happens(0.03)) else photo)
+    if grey:
+        pixels, done = redrawing.colourise(first.pixels, photo.pixels, chance), "colourise"
     else:
-        done = []
-    retouch = chance.weighted({"inpaint": 4, "clone": 3, "liquify": 2, "recolour": 1})
-    likelihood = {retouch: 0.25 if done else 1, "crop": 0.25, "contrast": 0.1, "filter": 0.1, "text": 0.1, "scale": 0.5}
-    history.derive(photo, pixels, done, [name for name, share in likelihood.items() if chance.happens(share)])
-    if history.careful or chance.happens(0.6):
-        history.republish(0.95, 0.45)
+        pixels, done = _forged(first.material, next_photo, chance)
+    likelihood = {"liquify": 0.05, "recolour": 0.05, "crop": 0.15, "contrast": 0.1, "filter": 0.1, "text": 0.05}
+    more = [name for name, share in (likelihood | {"scale": 0.2}).items() if chance.happens(share)]
+    history.derive(first, pixels, [done], more)
+    if history.careful or chance.happens(0.5):
+        history.republish(1, 0.6)
+        if history.careful and done != "clone" and not more and chance.happens(TRACELESS):
+            history.reverse()
+
+
+def _forged(photo: Material, next_photo: NextPhoto, chance: Chance) -> tuple[Pixels, str]:
+    """The pixels, and the edit's name."""
+    forge = chance.weighted(
+        {forgeries.add: 24, forgeries.replace: 16, forgeries.transplant: 10, "inpaint": 32, "clone": 18}
+    )
+    if forge == "inpaint":
+        for _ in range(chance.weighted({1: 6, 2: 2, 4: 2})):
+            photo = Material(forgeries.remove(photo, chance)[0], photo.objects)
+        return photo.pixels, "inpaint"
+    if isinstance(forge, str):
+        cloned = (
+            forgeries.add(photo, photo, chance)[0] if chance.happens(0.3) else retouching.clone(photo.pixels, chance)
+        )
+        return cloned, "clone"
+    return forge(photo, next_photo(), chance)[0], SPLICE
+
+
+def chain(history: History, next_photo: NextPhoto) -> None:
+    """Edits by instruction, each of which draws the whole picture anew. Some undo the one before."""
+    chance, photo = history.chance, next_photo()
+    history.careful = True
+    version, tool = history.shot(photo), redrawing.Generator.draw(chance)
+    plain, added = photo.pixels, False
+    for _ in range(chance.weighted({1: 5, 2: 1, 4: 2, 6: 2})):
+        if not added:
+            plain = version.pixels
+        if added and chance.happens(0.6):
+            pixels, added = plain, False
+        else:
+            pixels, added = _forged(Material(version.pixels, photo.objects), next_photo, chance)[0], True
+        seed = chance.random()
+        plain = tool.redraw(plain, Chance(seed))
+        version = history.derive(version, tool.redraw(pixels, Chance(seed)), ["redraw"], [])
+    history.republish(1, 0.6)
+    if chance.happens(0.5):  # Real generators leave other marks than this one, so its marks must not tell the order.
+        history.reverse()
+
+
+def shots(history: History, next_photo: NextPhoto) -> None:
+    """Separate shots of one scene: from a camera that moved, at other exposures, or from one that is fixed."""
+    chance, scene = history.chance, next_photo()
+    camera = chance.weighted({cameras.moved: 6, cameras.bracketed: 3, cameras.fixed: 0.7})
+    for pixels in camera(scene, chance.weighted({2: 7, 3: 1, 4: 1}), next_photo, chance):
+        version = history.add(pixels)
+        version.scene = scene
+        if chance.happens(0.08):
+            history.edit(version)
+    if chance.happens(0.7):
+        history.republish(1, 0.6)
+
+
+def siblings(history: History, next_photo: NextPhoto) -> None:
+    """Edits of a photo that is itself missing."""
+    chance, lost = history.chance, history.shot(next_photo())
+    for _ in range(chance.weighted({2: 4, 3: 1})):
+        history.derive(
+            lost, lost.pixels, [], [chance.weighted({"crop": 5, "text": 2}), *history.pick_edits(chance.happens(0.4))]
+        )
+    history.forget(lost)
+    if chance.happens(0.4):
+        history.republish(1, 0.5)
 
 
 def strangers(history: History, next_photo: NextPhoto) -> None:
-    """Images that look related and are not: two shots of a scene, or photos under the same caption or logo."""
+    """Photos under the same caption or logo."""
     chance = history.chance
+    stamps = chance.sample([overlays.caption, overlays.logo, overlays.banner, overlays.screenshot], 2)
+    images, seed = [next_photo().pixels for _ in range(chance.randint(2, 3))], chance.random()
     if chance.happens(0.5):
-        scene = next_photo()
-        images = [geometry_edits.second_shot(scene, chance) for _ in range(2)]
-    else:
-        stamps, seed = (
-            chance.sample([overlays.caption, overlays.logo, overlays.banner, overlays.screenshot], 2),
-            chance.random(),
-        )
-        images = [next_photo() for _ in range(chance.randint(2, 3))]
-        if chance.happens(0.5):
-            height, width = images[0].shape[:2]
-            images = [geometry_edits.resize(one, chance, width / one.shape[1], height / one.shape[0]) for one in images]
-        for stamp in stamps[: chance.randint(1, 2)]:
-            images = [stamp(image, Chance(seed)) for image in images]
+        height, width = images[0].shape[:2]
+        images = [geometry_edits.resize(one, chance, width / one.shape[1], height / one.shape[0]) for one in images]
+    for stamp in stamps[: chance.randint(1, 2)]:
+        images = [stamp(image, Chance(seed)) for image in images]
     for version in [history.add(image) for image in images]:
         if chance.happens(0.2):
             history.edit(version)
 
 
 STORIES: dict[str, Callable[[History, NextPhoto], None]] = {
-    "family": family,
-    "composites": composites,
-    "pair": pair,
-    "strangers": strangers,
+    story.__name__: story for story in (family, composites, pair, chain, shots, siblings, strangers)
 }
-MIX = {"family": 32, "composites": 28, "pair": 28, "strangers": 12}
+MIX = {"family": 25, "composites": 20, "pair": 26, "chain": 11, "shots": 12, "siblings": 3, "strangers": 3}
