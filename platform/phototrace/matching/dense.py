@@ -52,8 +52,8 @@ class PatchMatches:
         """The summed likeness of these matches, as a share of all patches."""
         return float(self.cosines[chosen].sum() / min(columns * rows for columns, rows in self.grids))
 
-    def proposals(self, source: Size, target: Size, most: int) -> Iterator[tuple[PointMatch, float]]:
-        """Transformations that many matches agree on, in pictures of these sizes, each with its inliers' `share`."""
+    def proposals(self, source: Size, target: Size, most: int) -> Iterator[PointMatch]:
+        """Transformations that many matches agree on, between pictures of these sizes."""
         if len(self.cosines) < MIN_INLIERS:
             return
         to_source, to_target = resizing(self.grids[0], source), resizing(self.grids[1], target)
@@ -64,8 +64,7 @@ class PatchMatches:
                 return
             weights[inliers] = 0
             here, there = project(to_source, self.source[inliers]), project(to_target, self.target[inliers])
-            matrix = _least_squares(here, there)
-            yield PointMatch(matrix, here, there), self.share(inliers)
+            yield PointMatch(_least_squares(here, there), here, there)
 
     def _agreement(self) -> np.ndarray:
         """(guesses, matches). Each two of the best matches give a turn, a scale and a shift, plain or mirrored."""

@@ -3,6 +3,7 @@
 import math
 import threading
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,6 +13,7 @@ from phototrace.matching import keypoints
 from phototrace.matching.geometry import Homography, Size, inverse, project, resizing, size_of
 from phototrace.matching.keypoints import Keypoints, PointMatch
 
+CLOSE_PIXELS = 700_000
 VIEW_PIXELS = 130_000
 THUMB_PIXELS = 36_000
 GLANCE_PIXELS = 50_000
@@ -78,6 +80,11 @@ class Pyramid:
         with self._finding:
             self._fine = self._fine or _keypoints(Level(grey(self.view.image), self.view.matrix), MOST_FINE_KEYPOINTS)
             return self._fine
+
+    @cached_property
+    def close(self) -> Level:
+        """Grey, and large enough to show the texture of a small piece."""
+        return self._resized(grey(self.full.image), min(CLOSE_PIXELS, math.prod(self.size)))
 
     def _resized(self, image: np.ndarray, pixels: float) -> Level:
         factor = math.sqrt(pixels / math.prod(self.size))

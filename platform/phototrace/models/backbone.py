@@ -51,9 +51,9 @@ class Backbone:
         side = math.isqrt(len(positions))
         self._positions = positions[1:].reshape(side, side, -1) + weights["embeddings.patch_embeddings.projection.bias"]
 
-    def describe(self, pixels: Pixels, patches: int) -> PatchFeatures:
-        """The picture is resized to about this many patches."""
-        columns, rows = grid_of(pixels, patches)
+    def describe(self, pixels: Pixels, patches: int | tuple[int, int]) -> PatchFeatures:
+        """The picture is resized to about this many patches, or to these columns and rows."""
+        columns, rows = grid_of(pixels, patches) if isinstance(patches, int) else patches
         scaled = (resized(pixels, (columns * PATCH, rows * PATCH)) - MEAN) / DEVIATION
         cut = scaled.reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3).reshape(rows * columns, -1)
         parts = np.split(self._positions, WIDTH // 4, axis=2)  # OpenCV's bicubic takes few channels at a time.
@@ -109,7 +109,9 @@ class _Graph:
             )
             for name, array in self.arrays.items()
         ]
-        ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", WIDTH]) for name in ("tokens", *self.outputs)]
+        ends = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", WIDTH]) for name in ("tokens", *self.outputs)
+        ]
         graph = helper.make_graph(self.nodes, "dinov2", ends[:1], ends[1:], held)
         return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 20)], ir_version=9).SerializeToString()
 

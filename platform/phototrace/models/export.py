@@ -9,17 +9,22 @@ from onnxscript.ir.passes.common import ClearMetadataAndDocStringPass
 from torch import Tensor, nn
 
 
-def to_onnx(network: nn.Module, examples: Mapping[str, Tensor], outputs: Sequence[str]) -> bytes:
-    """The first axis of every input is the batch, of any size. The examples' batch must be larger than one."""
+def to_onnx(
+    network: nn.Module,
+    examples: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    axes: Mapping[str, Sequence[int]] | None = None,
+) -> bytes:
+    """`axes` are those of each input that may have any size: by default the first. Theirs must be larger than one."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    batch = torch.export.Dim("n")
+    free = tuple(dict.fromkeys((axes or {}).get(name, (0,)), torch.export.Dim.DYNAMIC) for name in examples)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
             tuple(examples.values()),
             input_names=list(examples),
             output_names=list(outputs),
-            dynamic_shapes=tuple({0: batch} for _ in examples),
+            dynamic_shapes=free,
             verbose=False,
         )
     ClearMetadataAndDocStringPass()(program.model)  # Each node would carry the paths of the code that made it.

@@ -1,6 +1,7 @@
 """From photos to the evidence for every link that could hold."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,28 +9,76 @@ from phototrace.images import Photo
 from phototrace.matching.geometry import inverse
 from phototrace.matching.pyramid import Pyramid
 from phototrace.models.embedder import load_embedder
+from phototrace.provenance.change_names import name_changes
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.comparisons import gather
+from phototrace.provenance.content import Content
+from phototrace.provenance.dense_links import compare_densely, with_dense_match
 from phototrace.provenance.descriptors import note_descriptors
-from phototrace.provenance.edit_names import LOCAL_KINDS, describe_donation, describe_edits
+from phototrace.provenance.direction import Side, weigh_direction
+from phototrace.provenance.edit_names import describe_donation, describe_edits
 from phototrace.provenance.evidence import Candidate, Evidence
-from phototrace.provenance.links import Link
+from phototrace.provenance.links import ChangedRegion, Link, Related
 from phototrace.provenance.options import Options
+from phototrace.provenance.outlines import outlines_of
+from phototrace.provenance.reasons import reasons_for
 from phototrace.provenance.scorer import Scores, load_scorer
+from phototrace.provenance.solve import MOST_CONFIDENCE, solve
 
 NEGLIGIBLE = 0.02
+IN_DOUBT = 0.98
+UNCOVERED = 0.85
+"""The most confidence in the order of two redrawn pictures. No evidence here has been shown to tell it reliably."""
 
 
 def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
+    """From cheap to dear: keypoints and pixels first, and the backbone only for what they leave apart or in doubt."""
     scorer = load_scorer(options.weights)
     pyramids, comparisons = gather(photos, load_embedder(options.model), options.progress)
     note_descriptors([pyramid.coarse.keypoints.descriptors for pyramid in pyramids])
-    scores = scorer.score(comparisons)
-    links = [
-        _described(pyramids, comparison, one, *locate(pyramids, comparison, comparisons[at ^ 1]))
-        for at, (comparison, one) in enumerate(zip(comparisons, scores, strict=True))
-    ]
-    return evidence_of(links, scores, scorer.id)
+    content, scores = Content(pyramids, options.progress), _pooled(scorer.score(comparisons))
+    comparisons, dense = compare_densely(pyramids, comparisons, scores, content, options.progress)
+    if dense:
+        scores = _pooled(scorer.score(comparisons))
+        matches = [dense.get(frozenset((one.source, one.target))) for one in comparisons]
+        scores = [with_dense_match(scores[at], scores[at ^ 1], x) if x else scores[at] for at, x in enumerate(matches)]
+    located = [locate(pyramids, one, comparisons[at ^ 1]) for at, one in enumerate(comparisons)]
+    doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)))
+    content.look_at(doubted)
+    sides = [Side(one, odds, content.traces.get(one.target)) for one, odds in zip(comparisons, scores, strict=True)]
+    for at in range(0, len(sides), 2):
+        if doubted.issuperset(located[at][0].ends):
+            scores[at : at + 2] = weigh_direction(sides[at], sides[at + 1])
+    links = [_described(pyramids, sides[at], sides[at ^ 1], *both) for at, both in enumerate(located)]
+    return evidence_of(links, scores, scorer.id).model_copy(update={"left_out": content.left_out})
+
+
+def _pooled(scores: list[Scores]) -> list[Scores]:
+    """A large piece may be read as the same photo or as a paste. Doubt about which is no doubt that they are linked."""
+    pooled = []
+    for one, back in zip(scores, (scores[at ^ 1] for at in range(len(scores))), strict=True):
+        pasted = one.donated + back.donated
+        linked = min(1, one.same_photo + pasted)
+        if one.same_photo >= pasted:
+            pooled.append(replace(one, same_photo=linked))
+        else:
+            gain = linked / max(one.donated, back.donated) if max(one.donated, back.donated) <= 0.5 else 1
+            pooled.append(
+                replace(
+                    one, same_photo=min(one.same_photo, 0.5), donated=gain * one.donated, donor=min(1, gain * one.donor)
+                )
+            )
+    return pooled
+
+
+def _in_doubt(comparisons: list[Comparison], scores: list[Scores], links: list[Link]) -> set[int]:
+    """The ends of links that rest on the look of a change, and not on the marks of saving."""
+    row, doubted = {(one.source, one.target): at for at, one in enumerate(comparisons)}, set[int]()
+    for link in links:
+        if (at := row.get(link.ends)) is not None and (link.direction_confidence or 0) < IN_DOUBT:
+            if link.kind == "donor" or comparisons[at].changed.any() or scores[at].edits["redrawn"] > 0.5:
+                doubted.update(link.ends)
+    return doubted
 
 
 def locate(pyramids: list[Pyramid], comparison: Comparison, back: Comparison) -> tuple[Link, Link]:
@@ -62,16 +111,26 @@ def evidence_of(links: Sequence[tuple[Link, Link]], scores: Sequence[Scores], sc
         if max(one.same_photo, one.donated, scores[at ^ 1].donated) > NEGLIGIBLE
     )
     roots = {as_edit.target: one.root for (as_edit, _), one in zip(links, scores, strict=True)}
-    return Evidence(candidates=tuple(candidates), root_scores=roots, scorer=scorer)
-
-
-def _described(
-    pyramids: list[Pyramid], comparison: Comparison, scores: Scores, as_edit: Link, as_donor: Link
-) -> tuple[Link, Link]:
-    source, target, homography = pyramids[comparison.source], pyramids[comparison.target], np.array(as_edit.homography)
-    edits = describe_edits(comparison, source, target, homography, scores.edits)
-    unplaced = {} if any(edit.kind in LOCAL_KINDS for edit in edits) else {"region": None, "source_region": None}
-    return (
-        as_edit.model_copy(update={"edits": edits, **unplaced}),
-        as_donor.model_copy(update={"edits": describe_donation(comparison, source, homography)}),
+    related = (
+        Related(nodes=(link.source, link.target), relation=relation, confidence=round(min(odds, MOST_CONFIDENCE), 3))
+        for (link, _), one in zip(links, scores, strict=True)
+        for relation, odds in [one.relation]
+        if link.source < link.target and odds > 0.5 and not one.is_version
     )
+    return Evidence(candidates=tuple(candidates), root_scores=roots, scorer=scorer, related=tuple(related))
+
+
+def _described(pyramids: list[Pyramid], ahead: Side, back: Side, as_edit: Link, as_donor: Link) -> tuple[Link, Link]:
+    comparison, odds, homography = ahead.comparison, ahead.scores.edits, np.array(as_edit.homography)
+    source, target = pyramids[comparison.source], pyramids[comparison.target]
+    regions, local = name_changes(ahead, source, target)
+    edits = describe_edits(comparison, source, target, homography, odds, local)
+    reasons = reasons_for(ahead, back, source, target, edits if ahead.scores.is_version else ())
+    edit = {"edits": edits, "regions": regions, "reasons": reasons}
+    edit |= {} if regions else {"region": None, "source_region": None}
+    edit |= {"direction_confidence": UNCOVERED} if odds["redrawn"] > 0.5 else {}
+    donation = {"edits": describe_donation(comparison, source, homography), "reasons": reasons}
+    if ahead.scores.donated > NEGLIGIBLE:
+        pieces = outlines_of(comparison.shared, target, np.zeros_like(comparison.shared))
+        donation["regions"] = tuple(ChangedRegion(outline=outline, change="added") for outline in pieces)
+    return as_edit.model_copy(update=edit), as_donor.model_copy(update=donation)

@@ -1,7 +1,7 @@
 """The close comparison of two images, made both ways."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from phototrace.matching.pyramid import Features, Pyramid, log
 from phototrace.matching.tiles import is_whole
 from phototrace.provenance import changes
 from phototrace.provenance.compression_features import detail_features
+from phototrace.provenance.links import Change
 from phototrace.provenance.residual import Residual, explain
 
 
@@ -39,6 +40,8 @@ class Comparison:
     """The difference as a multiple of what is usual for the pair."""
     partial: bool
     features: Features
+    origins: dict[Change, np.ndarray] = field(default_factory=dict)
+    """The changed parts whose content was found elsewhere: `cloned` from this photo, or `added` from another."""
 
 
 def compare(pyramids: list[Pyramid], pairing: Pairing) -> tuple[Comparison, Comparison] | None:

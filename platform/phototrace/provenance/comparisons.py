@@ -16,8 +16,11 @@ from phototrace.progress import Progress, silent
 from phototrace.provenance.compare import Comparison, Pairing, compare
 from phototrace.provenance.donor_search import find_changed_parts, find_sources, overlap_of
 from phototrace.provenance.grouping import Grouping, group_images
+from phototrace.provenance.links import Change
 from phototrace.provenance.piece import PieceMatch
 from phototrace.provenance.shortlist import Distances
+
+PLAINLY_FOUND = 0.8
 
 
 def gather(
@@ -86,6 +89,11 @@ def _note_pieces(comparisons: list[Comparison], sources: list[PieceMatch]) -> No
     for comparison in comparisons:
         changes = [other for other in changes_of[comparison.target] if other is not comparison]
         comparison.features.update(_piece_features(comparison, sources_of[comparison.target], changes))
+        for source in sources_of[comparison.target]:
+            is_third = source.pairing.source != comparison.source
+            if source.correlation > PLAINLY_FOUND and (source.is_clone or is_third):
+                change: Change = "cloned" if source.is_clone else "added"
+                comparison.origins[change] = comparison.origins.get(change, 0) | source.change.mask
 
 
 def _piece_features(comparison: Comparison, sources: list[PieceMatch], changes: list[Comparison]) -> Features:

@@ -3,16 +3,15 @@
 import math
 from collections.abc import Iterator
 
-import cv2
-import numpy as np
-
 from phototrace.matching.geometry import Homography, Pose, covered_share, inverse
 from phototrace.matching.pyramid import Features, Pyramid
+from phototrace.provenance.change_names import share_of
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.links import Edit, EditKind
 
-LIKELY = 0.45
-LOCAL_KINDS: tuple[EditKind, ...] = ("added text", "local change", "paste")
+LIKELY = 0.65
+REDRAWN_SLACK = 6
+"""A generator moves things a little, which is no turn or shear."""
 MIN_DEGREES = 0.5
 MIN_RESCALE = 0.015
 MIN_PERSPECTIVE = 0.015
@@ -21,12 +20,16 @@ TONE_LEVELS = 3
 
 
 def describe_edits(
-    comparison: Comparison, source: Pyramid, target: Pyramid, homography: Homography, odds: dict[EditKind, float]
+    comparison: Comparison,
+    source: Pyramid,
+    target: Pyramid,
+    homography: Homography,
+    odds: dict[EditKind, float],
+    local: list[Edit],
 ) -> tuple[Edit, ...]:
-    """Geometry is measured; `odds`, from the scorer, says which other kinds of edit were made."""
+    """Geometry is measured; `odds`, from the scorer, says which other kinds of edit were made to the whole picture."""
     sizes = [(one.photo.width, one.photo.height) for one in (source, target)]
     kept, covered = covered_share(inverse(homography), sizes[1], sizes[0]), covered_share(homography, *sizes)
-    share = _share(comparison.changed)
     amounts: dict[EditKind, str | None] = {
         "crop": f"{kept:.0%} of the picture kept" if kept < 1 - MIN_CANVAS_SHARE else None,
         "border": f"{1 - covered:.0%} of the new canvas" if covered < 1 - MIN_CANVAS_SHARE else None,
@@ -34,18 +37,14 @@ def describe_edits(
         "blur": _fine_detail(comparison.features),
         "sharpen": _fine_detail(comparison.features),
         "noise": _noise(comparison.features),
-        "added text": f"over {share}" if comparison.changed.any() else "beside the picture, or too faint to outline",
+        "added text": None if local else "beside the picture, or too faint to outline",
+        "redrawn": "fine detail differs all over the picture",
     }
-    if comparison.changed.any():
-        is_cloned = comparison.features["pieces.cloned"] > 0.3
-        amounts["local change"] = f"{share}{_manner(comparison.features)}"
-        amounts["paste"] = f"{share}, cloned from the same picture" if is_cloned else share
-    likely = {kind for kind, odd in odds.items() if odd > LIKELY}
-    if not likely.intersection(LOCAL_KINDS) and sum(odds[kind] for kind in LOCAL_KINDS) > LIKELY:
-        likely.add(max(LOCAL_KINDS, key=odds.__getitem__))
-    edits = list(describe_pose(Pose.of(homography, sizes[0])))
-    edits += [Edit(kind=kind, amount=amount) for kind, amount in amounts.items() if amount and kind in likely]
-    if "recompression" in likely or not edits:
+    slack = REDRAWN_SLACK if odds["redrawn"] > 0.5 else 1
+    edits = list(describe_pose(Pose.of(homography, sizes[0]), slack))
+    edits += [Edit(kind=kind, amount=amount) for kind, amount in amounts.items() if amount and odds[kind] > LIKELY]
+    edits += [Edit(kind="negative", amount="tones reversed")] * (source.negated != target.negated) + local
+    if odds["recompression"] > LIKELY or not edits:
         edits.append(Edit(kind="recompression", amount=_saving(target)))
     return tuple(edits)
 
@@ -55,7 +54,7 @@ def describe_donation(comparison: Comparison, source: Pyramid, homography: Homog
     pose = Pose.of(homography, (source.photo.width, source.photo.height))
     moves = (edit for edit in describe_pose(pose, slack=4) if edit.kind in ("mirror", "rotation", "scale"))
     how = "".join(f"; {edit.kind} {edit.amount}" for edit in moves)
-    return (Edit(kind="paste", amount=f"{_share(comparison.shared)}{how}"),)
+    return (Edit(kind="paste", amount=f"{share_of(comparison.shared)}{how}"),)
 
 
 def describe_pose(pose: Pose, slack: float = 1) -> Iterator[Edit]:
@@ -75,11 +74,6 @@ def describe_pose(pose: Pose, slack: float = 1) -> Iterator[Edit]:
         even = abs(math.log(pose.scale_x / pose.scale_y)) < MIN_RESCALE * slack
         across, down = f"{pose.scale_x:.0%}", f"{pose.scale_y:.0%}"
         yield Edit(kind="scale", amount=f"to {across}" if even else f"to {across} across and {down} down")
-
-
-def _share(mask: np.ndarray) -> str:
-    share = cv2.countNonZero(mask) / mask.size
-    return f"{share:.0%} of the image" if share >= 0.01 else "under 1% of the image"
 
 
 def _tone(features: Features) -> str:
@@ -106,12 +100,6 @@ def _noise(features: Features) -> str:
     if "detail.left_mid" not in features:
         return "amount unknown"
     return f"about {math.exp(features['detail.left_mid'] / 2):.0f} levels of 255"
-
-
-def _manner(features: Features) -> str:
-    if features["seam.flatness"] > 0.8:
-        return ", painted over"
-    return ", blurred or erased" if features["seam.detail_gain"] < -0.6 else ""
 
 
 def _saving(target: Pyramid) -> str:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -60,6 +61,20 @@ class Scores:
     donated: float
     donor: float
     edits: dict[EditKind, float]
+
+    @property
+    def is_version(self) -> bool:
+        return self.same_photo > 0.5
+
+    @property
+    def related(self) -> bool:
+        return max(self.same_photo, self.relation[1], self.donated) > 0.5
+
+    @property
+    def relation(self) -> tuple[Literal["same scene", "common source"], float]:
+        """The likelier way for the two to belong together with no link, and the chance that they do in either."""
+        either = min(1, self.same_scene + self.common_source)
+        return "same scene" if self.same_scene > self.common_source else "common source", either
 
     @classmethod
     def of(cls, logits: np.ndarray, outputs: Sequence[str] = OUTPUTS) -> Scores:

@@ -41,6 +41,7 @@ def fit(
 ) -> None:
     """Fit the link scorer of the `auto` method."""
     from phototrace_app import settings
+    from phototrace_app.models import register_model
     from phototrace_training.edges.train import ablate, read_split, train_edges
 
     with progress_bars() as progress:
@@ -49,5 +50,6 @@ def fit(
             rows = [(kind, *scores.values()) for kind, scores in ablate(split, epochs, progress)]
             return print_table(("Left out", "EO", "Directed EO", "Loss"), rows)
         card = train_edges(split, out, members, epochs, credit, progress)
+    register_model(out)
     scores = card.training["metrics"]
     return console.print(f"{card.id} is in {out}; held-out EO {scores['eo']:.3f}, directed {scores['directed_eo']:.3f}")

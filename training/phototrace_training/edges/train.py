@@ -1,18 +1,16 @@
 """From a folder of labelled cases to a link scorer's folder."""
 
-import io
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-import torch
 
 from phototrace.errors import InputError
 from phototrace.evaluation.cases import read_cases
 from phototrace.models.embedder import load_embedder
+from phototrace.models.export import to_onnx
 from phototrace.models.folder import WEIGHTS, ModelCard, write_model
 from phototrace.progress import Progress, silent, tracked
 from phototrace.provenance.scorer import KIND, ONNX, OUTPUTS
@@ -20,7 +18,6 @@ from phototrace_training.edges.assess import assess
 from phototrace_training.edges.examples import Example, read_example
 from phototrace_training.edges.fit import calibrate, fit
 from phototrace_training.edges.loss import Batch
-from phototrace_training.edges.network import LinkScorer
 
 MIN_CASES = 10
 HELD_OUT_EVERY = 10
@@ -61,7 +58,9 @@ def train_edges(
         "data": credit,
     }
     halves = {name: x.half() if name.startswith("members") else x for name, x in scorer.state_dict().items()}
-    files = {WEIGHTS: safetensors.torch.save(halves), ONNX: _to_onnx(scorer, Batch.of(split.test, split.names))}
+    inputs = dict(zip(("features", "targets", "incoming"), Batch.of(split.training, split.names).inputs, strict=True))
+    exported = to_onnx(scorer, inputs, ["logits"], {"incoming": (0, 1)})
+    files = {WEIGHTS: safetensors.torch.save(halves), ONNX: exported}
     return write_model(
         out, KIND, "rivals", files, preprocessing={"features": split.names, "outputs": OUTPUTS}, training=training
     )
@@ -80,11 +79,3 @@ def ablate(split: Split, epochs: int, progress: Progress = silent) -> Iterator[t
     needless = [kind for kind, scores in alone.items() if scores["loss"] <= whole["loss"]]
     if 1 < len(needless) < len(alone):
         yield ", ".join(needless), without(*needless)
-
-
-def _to_onnx(scorer: LinkScorer, example: Batch) -> bytes:
-    stream = io.BytesIO()
-    axes = {"features": {0: "readings"}, "targets": {0: "readings"}, "incoming": {0: "images", 1: "most"}}
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(scorer, example.inputs, stream, dynamo=False, input_names=list(axes), dynamic_axes=axes)  # type: ignore[arg-type]
-    return stream.getvalue()

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from phototrace.images import Pixels
-from phototrace.provenance.graph import EditKind
+from phototrace.provenance.links import EditKind
 from phototrace_training.edits import geometry_edits as geometry
 from phototrace_training.edits import overlays, redrawing, retouching
 from phototrace_training.edits import tone_edits as tone

@@ -5,19 +5,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from pydantic import BaseModel, ValidationError
-from phototrace.errors import InputError, first_line
-from phototrace.tables import read_lines
 from diffusers import AutoencoderKL
+from pydantic import BaseModel, ValidationError
 from torch.nn.functional import interpolate
 from transformers import Sam2Config, Sam2Model
 
+from phototrace.errors import InputError, first_line
 from phototrace.images import Photo, Pixels, find_images, try_load_photo
 from phototrace.images.encode import to_jpeg, to_png
 from phototrace.models.backbone import DEVIATION, MEAN, resized
 from phototrace.models.hub import model_folder, prepare_device
 from phototrace.outputs import write_output
 from phototrace.progress import Progress, silent, tracked
+from phototrace.tables import read_lines
 from phototrace_training.edits.chance import Chance
 from phototrace_training.edits.fills import wobble
 from phototrace_training.edits.materials import objects_file
