@@ -56,7 +56,7 @@ def _compared(name: str, small: Photo, photo: Photo) -> Preview:
     # At one sharpness, or every fine detail that the thumbnail lacks would count as a change.
     pyramids = [Pyramid(small), Pyramid(replace(photo, pixels=shrink(photo.pixels, max(small.pixels.shape))))]
     before, after = pyramids
-    matched = before.fine_keypoints.match(after.fine_keypoints)
+    matched = before.fine.match(after.fine)
     guesses = [resizing(before.size, after.size), *([matched.homography] if matched else [])]
     both_ways = [one for guess in guesses for one in compare(pyramids, Pairing(0, 1, guess)) or ()]
     best = max((one for one in both_ways if one.target == 1), key=_alike, default=None)

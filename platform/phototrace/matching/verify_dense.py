@@ -16,6 +16,8 @@ BLOCKS = (10, 30)
 """Agreeing blocks at which a piece becomes likely, and at which more add nothing. Strangers give none."""
 UNMOVED = (0.04, 0.11, 0.2)
 """Shares of unmoved patches: enough if the colours agree too, enough alone, and past which more add nothing."""
+SAME_SURROUNDINGS = 0.13
+"""The share of patches that match anywhere. A cut-out brings only itself; a second shot has the surroundings too."""
 SAME_COLOURS = 32
 """A distance in 8-bit Lab. Look-alikes, such as two trains at a platform, have the same parts in other colours."""
 CONFIDENCES = (0.6, 0.85)
@@ -25,7 +27,7 @@ CONFIDENCES = (0.6, 0.85)
 @dataclass(frozen=True)
 class DenseMatch:
     homography: Homography
-    kind: Literal["redrawn", "piece"]
+    kind: Literal["redrawn", "piece", "same scene"]
     confidence: float
     points: np.ndarray
     """Where the two agree, in the target's pixels."""
@@ -45,7 +47,8 @@ def verify_dense(source: Pyramid, target: Pyramid, ours: np.ndarray, theirs: np.
     if best is None or best.inliers < BLOCKS[0]:
         return None
     best = best.moved(inverse(a.matrix), inverse(b.matrix))
-    return DenseMatch(best.homography, "piece", float(np.interp(best.inliers, BLOCKS, CONFIDENCES)), best.target_points)
+    kind = "same scene" if matches.share(slice(None)) > SAME_SURROUNDINGS else "piece"
+    return DenseMatch(best.homography, kind, float(np.interp(best.inliers, BLOCKS, CONFIDENCES)), best.target_points)
 
 
 def _colour_gap(source: Pyramid, target: Pyramid, matches: PatchMatches) -> float:

@@ -1,7 +1,7 @@
 """From photos to the evidence for every link that could hold."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -22,13 +22,14 @@ from phototrace.provenance.links import ChangedRegion, Link, Related
 from phototrace.provenance.options import Options
 from phototrace.provenance.outlines import outlines_of
 from phototrace.provenance.reasons import reasons_for
-from phototrace.provenance.scorer import Scores, load_scorer
+from phototrace.provenance.relations import UNCOVERED, reviewed
+from phototrace.provenance.scorer import Scorer, Scores, load_scorer
 from phototrace.provenance.solve import MOST_CONFIDENCE, solve
 
 NEGLIGIBLE = 0.02
 IN_DOUBT = 0.98
-UNCOVERED = 0.85
-"""The most confidence in the order of two redrawn pictures. No evidence here has been shown to tell it reliably."""
+SMALL_CASE = 9
+"""Up to this many images, content is weighed for every local change, however sure the scorer is."""
 
 
 def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
@@ -36,49 +37,45 @@ def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
     scorer = load_scorer(options.weights)
     pyramids, comparisons = gather(photos, load_embedder(options.model), options.progress)
     note_descriptors([pyramid.coarse.keypoints.descriptors for pyramid in pyramids])
-    content, scores = Content(pyramids, options.progress), _pooled(scorer.score(comparisons))
+    content, scores = Content(pyramids, options.progress), _score(scorer, comparisons)
     comparisons, dense = compare_densely(pyramids, comparisons, scores, content, options.progress)
     if dense:
-        scores = _pooled(scorer.score(comparisons))
+        scores = _score(scorer, comparisons)
         matches = [dense.get(frozenset((one.source, one.target))) for one in comparisons]
         scores = [with_dense_match(scores[at], scores[at ^ 1], x) if x else scores[at] for at, x in enumerate(matches)]
     located = [locate(pyramids, one, comparisons[at ^ 1]) for at, one in enumerate(comparisons)]
-    doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)))
+    sure = math.inf if len(photos) <= SMALL_CASE else IN_DOUBT
+    doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)), sure)
     content.look_at(doubted)
     sides = [Side(one, odds, content.traces.get(one.target)) for one, odds in zip(comparisons, scores, strict=True)]
-    for at in range(0, len(sides), 2):
-        if doubted.issuperset(located[at][0].ends):
-            scores[at : at + 2] = weigh_direction(sides[at], sides[at + 1])
     links = [_described(pyramids, sides[at], sides[at ^ 1], *both) for at, both in enumerate(located)]
+    for at in range(0, len(sides), 2):
+        if doubted.issuperset(located[at][0].ends) and _rests_on_looks(comparisons[at], scores[at]):
+            scores[at], scores[at + 1], confidence = weigh_direction(sides[at], sides[at + 1])
+            # The doubts along a chain share their causes, so its links lend each other no certainty.
+            ceiling = {"direction_confidence": max(UNCOVERED, confidence)}
+            links[at : at + 2] = [(edit.model_copy(update=ceiling), donation) for edit, donation in links[at : at + 2]]
     return evidence_of(links, scores, scorer.id).model_copy(update={"left_out": content.left_out})
 
 
-def _pooled(scores: list[Scores]) -> list[Scores]:
-    """A large piece may be read as the same photo or as a paste. Doubt about which is no doubt that they are linked."""
-    pooled = []
-    for one, back in zip(scores, (scores[at ^ 1] for at in range(len(scores))), strict=True):
-        pasted = one.donated + back.donated
-        linked = min(1, one.same_photo + pasted)
-        if one.same_photo >= pasted:
-            pooled.append(replace(one, same_photo=linked))
-        else:
-            gain = linked / max(one.donated, back.donated) if max(one.donated, back.donated) <= 0.5 else 1
-            pooled.append(
-                replace(
-                    one, same_photo=min(one.same_photo, 0.5), donated=gain * one.donated, donor=min(1, gain * one.donor)
-                )
-            )
-    return pooled
+def _score(scorer: Scorer, comparisons: list[Comparison]) -> list[Scores]:
+    raw = scorer.score(comparisons)
+    return [reviewed(one, comparisons[at ^ 1], raw[at], raw[at ^ 1]) for at, one in enumerate(comparisons)]
 
 
-def _in_doubt(comparisons: list[Comparison], scores: list[Scores], links: list[Link]) -> set[int]:
-    """The ends of links that rest on the look of a change, and not on the marks of saving."""
-    row, doubted = {(one.source, one.target): at for at, one in enumerate(comparisons)}, set[int]()
-    for link in links:
-        if (at := row.get(link.ends)) is not None and (link.direction_confidence or 0) < IN_DOUBT:
-            if link.kind == "donor" or comparisons[at].changed.any() or scores[at].edits["redrawn"] > 0.5:
-                doubted.update(link.ends)
-    return doubted
+def _in_doubt(comparisons: list[Comparison], scores: list[Scores], links: list[Link], sure: float) -> set[int]:
+    """The images whose traces are worth looking for."""
+    looks = {
+        (one.source, one.target) for one, odds in zip(comparisons, scores, strict=True) if _rests_on_looks(one, odds)
+    }
+    return {
+        end for link in links if link.ends in looks and (link.direction_confidence or 0) < sure for end in link.ends
+    }
+
+
+def _rests_on_looks(comparison: Comparison, scores: Scores) -> bool:
+    """Crops, turns and tone edits lose something, which shows their order. A local change or a redrawing need not."""
+    return not scores.is_version or scores.same_photo <= UNCOVERED or bool(comparison.changed.any())
 
 
 def locate(pyramids: list[Pyramid], comparison: Comparison, back: Comparison) -> tuple[Link, Link]:
@@ -128,7 +125,6 @@ def _described(pyramids: list[Pyramid], ahead: Side, back: Side, as_edit: Link, 
     reasons = reasons_for(ahead, back, source, target, edits if ahead.scores.is_version else ())
     edit = {"edits": edits, "regions": regions, "reasons": reasons}
     edit |= {} if regions else {"region": None, "source_region": None}
-    edit |= {"direction_confidence": UNCOVERED} if odds["redrawn"] > 0.5 else {}
     donation = {"edits": describe_donation(comparison, source, homography), "reasons": reasons}
     if ahead.scores.donated > NEGLIGIBLE:
         pieces = outlines_of(comparison.shared, target, np.zeros_like(comparison.shared))

@@ -47,16 +47,15 @@ def compare_densely(
 
 
 def with_dense_match(scores: Scores, back: Scores, match: DenseMatch) -> Scores:
-    """The scorer reads pixels, and finds little in such a pair. It is heeded on whether they are separate shots."""
-    linked = match.confidence * (1 - scores.same_scene)
+    """The scorer reads pixels, and finds little in such a pair. It is heeded only if it finds an exposure bracket."""
+    nothing = replace(scores, same_photo=0, same_scene=0, common_source=0, donated=0, donor=0)
+    if match.kind == "same scene":
+        return replace(nothing, same_scene=match.confidence)
     if match.kind == "redrawn":
-        return replace(
-            scores, same_photo=linked, common_source=0, donated=0, donor=0, edits=scores.edits | {"redrawn": 1}
-        )
-    if scores.same_photo > 0.5:
-        return scores
-    donated = linked * min(1, (scores.donated + 0.2) / (back.donated + 0.2))
-    return replace(scores, same_photo=0, common_source=0, donated=donated, donor=donated)
+        redrawn = replace(nothing, same_photo=match.confidence, edits=scores.edits | {"redrawn": 1})
+        return scores if scores.same_scene > 0.5 else redrawn
+    donated = match.confidence * min(1, (scores.donated + 0.2) / (back.donated + 0.2))
+    return replace(nothing, donated=donated, donor=donated)
 
 
 def _pairs_apart(

@@ -42,16 +42,17 @@ def cues(ahead: Side, back: Side) -> dict[str, float]:
     """Each is positive where it points from the source to the target, and changes sign with the order."""
     later, earlier = _marks(ahead), _marks(back)
     redrawn = (ahead.scores.edits["redrawn"] + back.scores.edits["redrawn"]) / 2
-    found = {name: later[name] - earlier[name] for name in later}
+    found = {name: later[name] - earlier[name] for name in later if name in earlier}
     for name in found.keys() & {"redrawn", "vividness"}:
         found[name] *= redrawn
     return found | {"pixels": pixel_log_odds(ahead.scores, back.scores)}
 
 
-def weigh_direction(ahead: Side, back: Side) -> tuple[Scores, Scores]:
+def weigh_direction(ahead: Side, back: Side) -> tuple[Scores, Scores, float]:
+    """The two sides' new scores, and the confidence in whichever order is the likelier."""
     found = cues(ahead, back)
     odds = sum(WEIGHTS[name] * value for name, value in found.items())
-    return _with_log_odds(ahead.scores, back.scores, odds)
+    return *_with_log_odds(ahead.scores, back.scores, odds), 1 / (1 + math.exp(-abs(odds)))
 
 
 def _with_log_odds(ahead: Scores, back: Scores, odds: float) -> tuple[Scores, Scores]:

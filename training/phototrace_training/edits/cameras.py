@@ -19,7 +19,7 @@ GAMMA = 2.2
 def moved(scene: Material, count: int, _: Callable[[], Material], chance: Chance) -> Iterator[Pixels]:
     """The camera steps aside, pans, rolls or zooms. Near things shift against far ones."""
     height, width = scene.pixels.shape[:2]
-    arrays, pan = chance.arrays(), chance.spread(0.02, 0.42)
+    arrays, pan = chance.arrays(), chance.spread(0.012, 0.42)
     relief = cv2.resize(arrays.normal(size=(4, 5)).astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
     depth = cv2.GaussianBlur(relief + (arrays.random(256, np.float32) * 2)[scene.objects], (0, 0), 1.5)
     step, heading = chance.spread(0.001, 0.025) * width, chance.gauss(0, 0.4)
@@ -63,5 +63,5 @@ def fixed(scene: Material, count: int, next_photo: Callable[[], Material], chanc
 
 
 def _sensed(values: np.ndarray, chance: Chance, noise: float | None = None) -> Pixels:
-    grain = chance.arrays().standard_normal(values.shape, np.float32) * (noise or chance.spread(0.5, 3))
+    grain = chance.arrays().standard_normal(values.shape, np.float32) * (noise or chance.spread(0.2, 2.5))
     return to_pixels(values + 1.5 * cv2.GaussianBlur(grain, (3, 3), 0.6))

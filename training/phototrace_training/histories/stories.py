@@ -20,6 +20,7 @@ from phototrace_training.histories.history import History, Version
 
 NextPhoto = Callable[[], Material]
 
+RESTYLING = ("brightness", "contrast", "gamma", "filter", "saturation", "levels", "noise", "sharpen", "blur")
 TRACELESS = 0.15
 """The share of pairs whose order is turned round. The best tools leave none of the marks that ours do."""
 
@@ -107,6 +108,7 @@ def pair(history: History, next_photo: NextPhoto) -> None:
     else:
         pixels, done = _forged(first.material, next_photo, chance)
     likelihood = {"liquify": 0.05, "recolour": 0.05, "crop": 0.15, "contrast": 0.1, "filter": 0.1, "text": 0.05}
+    likelihood |= {"gamma": 0.05, "noise": 0.06}
     more = [name for name, share in (likelihood | {"scale": 0.2}).items() if chance.happens(share)]
     history.derive(first, pixels, [done], more)
     if history.careful or chance.happens(0.5):
@@ -138,7 +140,7 @@ def chain(history: History, next_photo: NextPhoto) -> None:
     history.careful = True
     version, tool = history.shot(photo), redrawing.Generator.draw(chance)
     plain, added = photo.pixels, False
-    for _ in range(chance.weighted({1: 5, 2: 1, 4: 2, 6: 2})):
+    for _ in range(length := chance.weighted({1: 6, 2: 1, 4: 2, 6: 2})):
         if not added:
             plain = version.pixels
         if added and chance.happens(0.6):
@@ -147,7 +149,8 @@ def chain(history: History, next_photo: NextPhoto) -> None:
             pixels, added = _forged(Material(version.pixels, photo.objects), next_photo, chance)[0], True
         seed = chance.random()
         plain = tool.redraw(plain, Chance(seed))
-        version = history.derive(version, tool.redraw(pixels, Chance(seed)), ["redraw"], [])
+        restyled = chance.sample(RESTYLING, 2) if length == 1 and chance.happens(0.4) else []
+        version = history.derive(version, tool.redraw(pixels, Chance(seed)), ["redraw"], restyled)
     history.republish(1, 0.6)
     if chance.happens(0.5):  # Real generators leave other marks than this one, so its marks must not tell the order.
         history.reverse()
@@ -196,4 +199,4 @@ def strangers(history: History, next_photo: NextPhoto) -> None:
 STORIES: dict[str, Callable[[History, NextPhoto], None]] = {
     story.__name__: story for story in (family, composites, pair, chain, shots, siblings, strangers)
 }
-MIX = {"family": 25, "composites": 20, "pair": 26, "chain": 11, "shots": 12, "siblings": 3, "strangers": 3}
+MIX = {"family": 26, "composites": 20, "pair": 26, "chain": 12, "shots": 10, "siblings": 3, "strangers": 3}
