@@ -122,7 +122,7 @@ def classify(ours: Viewed, theirs: Viewed, match: PointMatch) -> Verification | 
 
 
 def verify_whole(ours: Viewed, theirs: Viewed) -> Verification | None:
-    """For a picture that is too smooth for keypoints or was drawn anew: the two laid edge to edge, plain and mirrored."""
+    """For a picture too smooth for keypoints, or drawn anew: the two laid edge to edge, plain and mirrored."""
     size = size_of(theirs.view)
     plain, mirror = resizing(size, size_of(ours.view)), np.array([[-1, 0, size[0] - 1], [0, 1, 0], [0, 0, 1]])
     layouts = np.stack([layout_of(theirs.view), layout_of(cv2.flip(theirs.view, 1))])

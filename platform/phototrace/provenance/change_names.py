@@ -23,7 +23,7 @@ BUSIER = 1.3
 def name_changes(side: Side, source: Pyramid, target: Pyramid) -> tuple[tuple[ChangedRegion, ...], list[Edit]]:
     """The regions, and one edit for each kind of change among them."""
     odds, comparison = side.scores.edits, side.comparison
-    if odds["added text"] + odds["local change"] + odds["paste"] + odds["redrawn"] < CHANGED:
+    if odds["added text"] + odds["local change"] + odds["paste"] + odds["redrawn"] < CHANGED and not comparison.origins:
         return (), []
     masks: dict[Change, list[np.ndarray]] = defaultdict(list)
     for mask in changed_regions(comparison):

@@ -14,7 +14,12 @@ from phototrace.provenance.compare import Comparison
 from phototrace.provenance.scorer import Scores
 from phototrace.traces.heatmaps import Traces, peak_of
 
-WEIGHTS = {"pixels": 0.5, "cloned": 2.0, "region": 0.3, "peak": 0.3, "redrawn": 0.0, "vividness": 0.0}
+WEIGHTS = {"pixels": 0.1, "found": 1.0, "pasted": 0.4, "filled": 0.9, "vivid": 0.35}
+SETTLED = 5.5
+"""The scorer's log odds count in full beyond this. It goes so far only where one file's saving shows in the other."""
+SHARED_DONOR = 0.3
+"""Where neither picture looks the more pasted, this much of the chance goes to both having the piece from a third."""
+FOUND_FROM = 0.7
 
 
 @dataclass(frozen=True)
@@ -35,16 +40,13 @@ def pixel_log_odds(ahead: Scores, back: Scores) -> float:
     """That the source came first, by the scorer alone."""
     if ahead.is_version:
         return (ahead.parent - ahead.root) - (back.parent - back.root)
-    return math.log((ahead.donated + 1e-3) / (back.donated + 1e-3))
+    return math.log((ahead.donated + 1e-5) / (back.donated + 1e-5))
 
 
 def cues(ahead: Side, back: Side) -> dict[str, float]:
     """Each is positive where it points from the source to the target, and changes sign with the order."""
     later, earlier = _marks(ahead), _marks(back)
-    redrawn = (ahead.scores.edits["redrawn"] + back.scores.edits["redrawn"]) / 2
-    found = {name: later[name] - earlier[name] for name in later if name in earlier}
-    for name in found.keys() & {"redrawn", "vividness"}:
-        found[name] *= redrawn
+    found = {name: later[name] - earlier[name] if name in later and name in earlier else 0.0 for name in WEIGHTS}
     return found | {"pixels": pixel_log_odds(ahead.scores, back.scores)}
 
 
@@ -52,6 +54,7 @@ def weigh_direction(ahead: Side, back: Side) -> tuple[Scores, Scores, float]:
     """The two sides' new scores, and the confidence in whichever order is the likelier."""
     found = cues(ahead, back)
     odds = sum(WEIGHTS[name] * value for name, value in found.items())
+    odds += found["pixels"] - max(-SETTLED, min(SETTLED, found["pixels"]))
     return *_with_log_odds(ahead.scores, back.scores, odds), 1 / (1 + math.exp(-abs(odds)))
 
 
@@ -61,6 +64,7 @@ def _with_log_odds(ahead: Scores, back: Scores, odds: float) -> tuple[Scores, Sc
         shift = (odds - pixel_log_odds(ahead, back)) / 2
         return replace(ahead, parent=ahead.parent + shift), replace(back, parent=back.parent - shift)
     donated, donor = (min(1, getattr(ahead, name) + getattr(back, name)) for name in ("donated", "donor"))
+    donor = min(donor, donated) * (1 - SHARED_DONOR * math.exp(-abs(odds)))
     first, second = (math.exp(min(0, one)) for one in (odds, -odds))
     return (
         replace(ahead, donated=donated * first, donor=donor * first),
@@ -75,10 +79,17 @@ def on_grid(mask: np.ndarray, grid: np.ndarray) -> np.ndarray:
 
 
 def _marks(side: Side) -> dict[str, float]:
-    features = side.comparison.features
-    marks = {"cloned": features.get("pieces.cloned", 0.0), "vividness": features["tone.slope"]}
+    features, marks = side.comparison.features, {}
+    if side.scores.edits["redrawn"] > 0.5 and side.scores.is_version:
+        # Generators tend to give back more local contrast and colour than they took.
+        marks["vivid"] = features.get("detail.added_low", 0.0) + features.get("detail.chroma_added_mid", 0.0)
+    else:
+        # How exactly the changed content is found elsewhere. A clone repeats its source better than a window does.
+        explained = min(1, 2 * (features.get("pieces.cloned", 0.0) + features.get("pieces.borrowed", 0.0)))
+        marks["found"] = explained * math.log(
+            (1.01 - FOUND_FROM) / (1.01 - max(FOUND_FROM, features.get("pieces.best", 0.0)))
+        )
     if side.traces:
-        forged = side.traces.forged
-        inside = forged[on_grid(side.disputed, forged)]
-        marks |= {"region": peak_of(inside), "peak": side.traces.peak, "redrawn": float(side.traces.redrawn.mean())}
+        cells = on_grid(side.disputed, side.traces.pasted)
+        marks |= {"pasted": peak_of(side.traces.pasted[cells]), "filled": peak_of(side.traces.filled[cells])}
     return marks

@@ -7,7 +7,7 @@ import numpy as np
 
 from phototrace.matching.geometry import corners, inverse, project
 from phototrace.matching.pyramid import Pyramid
-from phototrace.provenance.direction import WEIGHTS, Side, cues, on_grid, pixel_log_odds
+from phototrace.provenance.direction import WEIGHTS, Side, cues, pixel_log_odds
 from phototrace.provenance.links import Edit
 
 TELLING = 0.5
@@ -41,7 +41,7 @@ def _losses(ahead: Side, back: Side, source: Pyramid, target: Pyramid, edits: tu
         yield "the later image has grain that the earlier one lacks"
     misses = [one.get("quantiser.raw_misses_low", 0.0) for one in (ours, theirs)]
     if ours["encoding.jpeg"] and misses[0] < min(math.log(0.15), misses[1] - 0.7):
-        yield "saving the earlier image with the later one's JPEG settings gives the later one's pixels, but not the reverse"
+        yield "the later image is close to what the earlier one gives when saved with its JPEG settings"
 
 
 def _missing_side(source: Pyramid, target: Pyramid, homography: np.ndarray) -> str | None:
@@ -54,17 +54,17 @@ def _missing_side(source: Pyramid, target: Pyramid, homography: np.ndarray) -> s
 
 def _traces(ahead: Side, back: Side) -> Iterator[str]:
     added = {name: WEIGHTS[name] * value for name, value in cues(ahead, back).items()}
-    if ahead.scores.is_version and "cloned" in ahead.comparison.origins and added["cloned"] > TELLING:
+    origins = ahead.comparison.origins if ahead.scores.is_version and added["found"] > TELLING else {}
+    if "cloned" in origins:
         yield "a changed region of the later image repeats another part of the picture"
-    if "added" in ahead.comparison.origins and "added" not in back.comparison.origins:
+    if "added" in origins:
         yield "a changed region of the later image is also found in another of the photos"
-    if ahead.traces and added.get("region", 0) + added.get("peak", 0) > TELLING:
-        cells = on_grid(ahead.disputed, ahead.traces.pasted)
-        look = "pasted in" if ahead.traces.pasted[cells].max() > ahead.traces.filled[cells].max() else "filled in"
+    if added["pasted"] + added["filled"] > TELLING:
         what = "the changed region" if ahead.scores.is_version else "the shared piece"
-        if added["region"] > 0 and ahead.disputed.any():
-            yield f"{what} looks more {look} in the later image"
+        look = "pasted in" if added["pasted"] > added["filled"] else "filled in"
+        if ahead.disputed.any():
+            yield f"{what} looks more {look} in the later image than in the earlier"
         else:
-            yield "the later image shows stronger traces of pasting or filling"
-    if added.get("redrawn", 0) + added["vividness"] > TELLING:
-        yield "the later image looks more like a generator's work, which is weak evidence"
+            yield f"part of the later image looks more {look} than any of the earlier"
+    if added["vivid"] > TELLING:
+        yield "the later image is the more vivid, as a generator's work tends to be, which is weak evidence"

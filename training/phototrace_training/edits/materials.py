@@ -44,7 +44,7 @@ class Material:
         return Material(moved(self.pixels, method), moved(self.objects, cv2.INTER_NEAREST_EXACT), redrawn)
 
     def object(self, chance: Chance, least: float = 0.004, most: float = 0.5) -> np.ndarray:
-        """A mask of an object whose share of the picture lies in this range, or else of a part such as a person picks."""
+        """A mask of an object whose share of the picture lies in this range, or else of a part picked by eye."""
         shares = np.bincount(self.objects[::2, ::2].ravel()) * 4 / self.objects.size
         if fitting := {at: share**0.5 for at, share in enumerate(shares) if at and least < share < most}:
             return cv2.medianBlur((self.objects == chance.weighted(fitting)).view(np.uint8) * np.uint8(255), 3)

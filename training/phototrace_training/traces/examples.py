@@ -1,4 +1,4 @@
-"""Batches of forged and untouched photos, as the backbone sees them. That is the slow part, so they are kept on disk."""
+"""Batches of forged and untouched photos, as the backbone sees them. That is slow, so they are kept on disk."""
 
 import math
 from collections.abc import Sequence
@@ -56,7 +56,9 @@ class ForgeryBatches:
             pixels = Generator.draw(chance).redraw(pixels, chance) if host.redrawn is None else host.redrawn
             labels[KINDS.index("redrawn")] = 1
         elif kind != "none":
-            for one in [kind, chance.choice(("remove", "add"))][: 1 + chance.happens(SECOND_FORGERY)]:
+            for one in [kind, chance.choice(("remove", "add"))][
+                : 1 + (chance.happens(SECOND_FORGERY) and kind != "transplant")
+            ]:
                 pixels, mask = self._forged(one, Material(pixels, host.objects, host.redrawn), grid, chance)
                 labels *= 1 - (covered := resized(mask, grid) / np.float32(255))
                 labels[KINDS.index("filled" if one == "remove" else "pasted")] += covered
