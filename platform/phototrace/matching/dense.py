@@ -6,6 +6,7 @@ Two trains or two portraits match in this way too, so these are only proposals.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from phototrace.matching.geometry import Size, project, resizing
@@ -47,6 +48,13 @@ class PatchMatches:
         """Which matches lie at the same place in both canvases."""
         moves = (self.source + 0.5) / self.grids[0] - (self.target + 0.5) / self.grids[1]
         return np.linalg.norm(moves, axis=1) < IN_PLACE
+
+    def outside(self, mask: np.ndarray) -> PatchMatches:
+        """Without the matches on or beside a mask over the target."""
+        touched = cv2.resize(mask.astype(np.float32), self.grids[1], interpolation=cv2.INTER_AREA) > 0.1
+        near = cv2.dilate(touched.view(np.uint8), np.ones((3, 3), np.uint8))
+        kept = near[*self.target.astype(int).T[::-1]] == 0
+        return PatchMatches(self.source[kept], self.target[kept], self.cosines[kept], self.grids)
 
     def share(self, chosen: np.ndarray | slice) -> float:
         """The summed likeness of these matches, as a share of all patches."""

@@ -9,7 +9,9 @@ import numpy as np
 from phototrace.matching.blocks import confirm
 from phototrace.matching.dense import PatchMatches
 from phototrace.matching.geometry import Homography, inverse, is_plausible, project, resizing, size_of
+from phototrace.matching.keypoints import PointMatch
 from phototrace.matching.pyramid import Pyramid
+from phototrace.matching.verify import classify
 
 PROPOSALS = 3
 BLOCKS = (10, 30)
@@ -36,6 +38,10 @@ class DenseMatch:
 def verify_dense(source: Pyramid, target: Pyramid, ours: np.ndarray, theirs: np.ndarray) -> DenseMatch | None:
     """`ours` and `theirs` are the source's and the target's patch descriptors."""
     matches = PatchMatches.of(ours, theirs)
+    if (by_keypoints := source.fine.match(target.fine)) and (
+        graphic := _graphic(source, target, by_keypoints)
+    ) is not None:
+        matches = matches.outside(graphic)
     unmoved, stretch = matches.share(matches.unmoved), resizing(source.size, target.size)
     is_redrawn = unmoved > UNMOVED[1] or (unmoved > UNMOVED[0] and _colour_gap(source, target, matches) < SAME_COLOURS)
     if is_redrawn and is_plausible(stretch, source.size, target.size):
@@ -47,8 +53,16 @@ def verify_dense(source: Pyramid, target: Pyramid, ours: np.ndarray, theirs: np.
     if best is None or best.inliers < BLOCKS[0]:
         return None
     best = best.moved(inverse(a.matrix), inverse(b.matrix))
+    if _graphic(source, target, best) is not None:
+        return None
     kind = "same scene" if matches.share(slice(None)) > SAME_SURROUNDINGS else "piece"
     return DenseMatch(best.homography, kind, float(np.interp(best.inliers, BLOCKS, CONFIDENCES)), best.target_points)
+
+
+def _graphic(source: Pyramid, target: Pyramid, match: PointMatch) -> np.ndarray | None:
+    """A mask over the target, if what matches is a caption, a logo or a frame, which strangers share."""
+    shared = classify(target.fine, source.fine, match.moved(source.fine.matrix, target.fine.matrix))
+    return shared.shared if shared and shared.kind == "graphic" else None
 
 
 def _colour_gap(source: Pyramid, target: Pyramid, matches: PatchMatches) -> float:

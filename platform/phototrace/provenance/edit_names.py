@@ -16,6 +16,7 @@ MIN_DEGREES = 0.5
 MIN_RESCALE = 0.015
 MIN_PERSPECTIVE = 0.015
 MIN_CANVAS_SHARE = 0.004
+MIN_DETAIL_CHANGE = 0.04
 TONE_LEVELS = 3
 
 
@@ -30,12 +31,13 @@ def describe_edits(
     """Geometry is measured; `odds`, from the scorer, says which other kinds of edit were made to the whole picture."""
     sizes = [(one.photo.width, one.photo.height) for one in (source, target)]
     kept, covered = covered_share(inverse(homography), sizes[1], sizes[0]), covered_share(homography, *sizes)
+    detail = max(0, 1 + math.sinh(comparison.features.get("detail.gain_mid", 0)) / 10)
     amounts: dict[EditKind, str | None] = {
         "crop": f"{kept:.0%} of the picture kept" if kept < 1 - MIN_CANVAS_SHARE else None,
         "border": f"{1 - covered:.0%} of the new canvas" if covered < 1 - MIN_CANVAS_SHARE else None,
         "tone or colour": _tone(comparison.features),
-        "blur": _fine_detail(comparison.features),
-        "sharpen": _fine_detail(comparison.features),
+        "blur": f"fine detail at {detail:.0%} of its strength" if detail < 1 - MIN_DETAIL_CHANGE else None,
+        "sharpen": f"fine detail at {detail:.0%} of its strength" if detail > 1 + MIN_DETAIL_CHANGE else None,
         "noise": _noise(comparison.features),
         "added text": None if local else "beside the picture, or too faint to outline",
         "redrawn": "fine detail differs all over the picture",
@@ -90,15 +92,9 @@ def _tone(features: Features) -> str:
     return ", ".join(words for words, seen in changes.items() if seen) or f"colours moved by {moved:.0f} levels of 255"
 
 
-def _fine_detail(features: Features) -> str:
-    if "detail.gain_mid" not in features:
-        return "amount unknown"
-    return f"fine detail at {max(0, 1 + math.sinh(features['detail.gain_mid']) / 10):.0%} of its strength"
-
-
-def _noise(features: Features) -> str:
-    if "detail.left_mid" not in features:
-        return "amount unknown"
+def _noise(features: Features) -> str | None:
+    if features.get("detail.added_in_calm_mid", 0) <= 0:
+        return None
     return f"about {math.exp(features['detail.left_mid'] / 2):.0f} levels of 255"
 
 

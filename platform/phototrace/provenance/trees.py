@@ -1,6 +1,6 @@
 """One family's tree of edits, and how sure each link in it is."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import networkx as nx
 import numpy as np
@@ -29,13 +29,11 @@ def link_probabilities(scores: Mapping[Ends, float], roots: Mapping[int, float])
     return dict(zip(scores, np.clip(shares, 1e-12, 1).tolist(), strict=True))
 
 
-def best_tree(probabilities: Mapping[Ends, float], required: Collection[Ends] = ()) -> list[Ends]:
+def best_tree(probabilities: Mapping[Ends, float]) -> list[Ends]:
     """The tree with the most links expected to be right, counting a link and its direction alike."""
     graph = nx.DiGraph()
     for (source, target), ahead in probabilities.items():
         either = ahead + probabilities[target, source]
-        if (source, target) in required:
-            graph.add_edge(source, target, weight=10 * len(probabilities))
-        elif either > WORTH_TRYING:
+        if either > WORTH_TRYING:
             graph.add_edge(source, target, weight=3 + ahead + either)
     return sorted(nx.maximum_branching(graph).edges)

@@ -10,12 +10,12 @@ from phototrace.provenance.candidates import evidence_of
 from phototrace.provenance.links import Link
 from phototrace.provenance.scorer import Inputs, Scores
 from phototrace.provenance.solve import solve
-from phototrace_training.edges.examples import Example
+from phototrace_training.edges.examples import ComparedCase
 from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer
 
 
-def assess(scorer: LinkScorer, examples: Sequence[Example], names: Sequence[str]) -> dict[str, float]:
+def assess(scorer: LinkScorer, examples: Sequence[ComparedCase], names: Sequence[str]) -> dict[str, float]:
     """Mean edge overlap, plain and directed; and the loss a case, which shows smaller differences."""
     graphs = [(_named([link.ends for link in find_links(scorer, one, names)]), _named(one.links)) for one in examples]
     overlaps = {
@@ -29,7 +29,7 @@ def assess(scorer: LinkScorer, examples: Sequence[Example], names: Sequence[str]
         return overlaps | {"loss": round(float(loss(scorer(*batch.inputs), batch)) / len(examples), 4)}
 
 
-def find_links(scorer: LinkScorer, example: Example, names: Sequence[str]) -> list[Link]:
+def find_links(scorer: LinkScorer, example: ComparedCase, names: Sequence[str]) -> list[Link]:
     inputs = Inputs.of(example.table(names), example.ends[:, 1])
     with torch.no_grad():
         scores = [Scores.of(row) for row in scorer(*map(torch.from_numpy, vars(inputs).values())).numpy()]

@@ -28,7 +28,7 @@ LOCATED = TypeAdapter(list[tuple[Link, Link]])
 
 
 @dataclass(frozen=True)
-class Example:
+class ComparedCase:
     names: list[str]
     features: np.ndarray
     """(comparisons, names)."""
@@ -53,7 +53,7 @@ class Example:
         return padded[:, [column.get(name, -1) for name in names]]
 
 
-def read_example(case: TrueCase, embedder: Embedder, cache_folder: Path) -> Example:
+def read_example(case: TrueCase, embedder: Embedder, cache_folder: Path) -> ComparedCase:
     key = hashlib.sha256(f"{_code_version()}{embedder.id}{case.fingerprint()}".encode()).hexdigest()
     path = cache_folder / f"{key[:32]}.npz"
     if not path.exists():
@@ -87,7 +87,7 @@ def _measure(case: TrueCase, embedder: Embedder) -> bytes:
 
 def _labelled(
     case: TrueCase, files: list[str], names: list[str], features: np.ndarray, located: list[tuple[Link, Link]]
-) -> Example:
+) -> ComparedCase:
     at = {file: number for number, file in enumerate(files)}
     ops = {(at[a], at[b]): "+".join(op) for (a, b), op in case.edits.items() if a in at and b in at}
     donations = {link for link, op in ops.items() if op == DONOR}
@@ -102,7 +102,7 @@ def _labelled(
     pairs = [link.ends for link, _ in located]
     relations = np.array([related.get(frozenset((files[a], files[b])), "") for a, b in pairs], str)
     kinds = [kinds_of(ops[pair]) if versions.has_edge(*pair) else set() for pair in pairs]
-    return Example(
+    return ComparedCase(
         names,
         features,
         np.array(pairs, int).reshape(-1, 2),

@@ -8,7 +8,7 @@ import torch
 
 from phototrace.progress import Progress, silent, tracked
 from phototrace.provenance.scorer import HEADS
-from phototrace_training.edges.examples import Example
+from phototrace_training.edges.examples import ComparedCase
 from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer
 
@@ -20,7 +20,7 @@ CALIBRATION_STEPS = 60
 
 
 def fit(
-    examples: Sequence[Example], names: Sequence[str], members: int, epochs: int, progress: Progress = silent
+    examples: Sequence[ComparedCase], names: Sequence[str], members: int, epochs: int, progress: Progress = silent
 ) -> LinkScorer:
     torch.manual_seed(0)
     scorer = LinkScorer(torch.from_numpy(np.concatenate([one.table(names) for one in examples])), members)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from phototrace.provenance.scorer import HEADS, Inputs
-from phototrace_training.edges.examples import Example
+from phototrace_training.edges.examples import ComparedCase
 
 EDIT_WEIGHT = 0.4
 
@@ -26,7 +26,7 @@ class Batch:
     """(families,)."""
 
     @classmethod
-    def of(cls, examples: Sequence[Example], names: Sequence[str]) -> Batch:
+    def of(cls, examples: Sequence[ComparedCase], names: Sequence[str]) -> Batch:
         first_image = np.cumsum([0, *(one.ends.max() + 1 for one in examples)])
         first_reading = np.cumsum([0, *(len(one.ends) for one in examples)])
         targets = np.concatenate([one.ends[:, 1] + first for one, first in zip(examples, first_image, strict=False)])
@@ -47,13 +47,13 @@ class Batch:
         )
 
 
-def _labels(one: Example) -> np.ndarray:
+def _labels(one: ComparedCase) -> np.ndarray:
     is_root = np.isin(one.ends[:, 1], list(one.roots))
     mutual = one.same_photo, one.same_scene, one.common_source
     return np.column_stack([one.is_parent, is_root, *mutual, one.donated, one.is_donor, one.edits])
 
 
-def _families(one: Example) -> Iterator[tuple[int, list[tuple[int, int, int]]]]:
+def _families(one: ComparedCase) -> Iterator[tuple[int, list[tuple[int, int, int]]]]:
     """Each family whose true links were all compared: its size, and its readings with ends numbered within it."""
     pairs = one.ends.tolist()
     for members in nx.connected_components(nx.Graph(one.ends[one.is_parent].tolist())):

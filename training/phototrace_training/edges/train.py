@@ -15,7 +15,7 @@ from phototrace.models.folder import WEIGHTS, ModelCard, write_model
 from phototrace.progress import Progress, silent, tracked
 from phototrace.provenance.scorer import KIND, ONNX, OUTPUTS
 from phototrace_training.edges.assess import assess
-from phototrace_training.edges.examples import Example, read_example
+from phototrace_training.edges.examples import ComparedCase, read_example
 from phototrace_training.edges.fit import calibrate, fit
 from phototrace_training.edges.loss import Batch
 
@@ -25,9 +25,9 @@ HELD_OUT_EVERY = 10
 
 @dataclass(frozen=True)
 class Split:
-    training: list[Example]
-    calibration: list[Example]
-    test: list[Example]
+    training: list[ComparedCase]
+    calibration: list[ComparedCase]
+    test: list[ComparedCase]
     names: list[str]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from phototrace.images import Pixels
+from phototrace.matching.geometry import size_of
 from phototrace_training.edits.chance import Chance
 from phototrace_training.edits.geometry_edits import resize
 
@@ -106,3 +107,37 @@ def screenshot(pixels: Pixels, chance: Chance) -> Pixels:
         if chance.happens(0.7):
             cv2.putText(page, _words(chance, 9), (side + 4, row), cv2.FONT_HERSHEY_SIMPLEX, 0.55, ink, 1, cv2.LINE_AA)
     return page
+
+
+def letters(pixels: Pixels, chance: Chance) -> Pixels:
+    """Heavy type, down to a letter or two: different captions share those."""
+    image = Image.fromarray(pixels)
+    size = round(image.height * chance.spread(0.05, 0.2))
+    text = "".join(chance.choices(string.ascii_uppercase + "_ aeos", k=round(chance.spread(1.5, 14))))
+    place = image.width * chance.uniform(0.2, 0.8), image.height * chance.choice((0.07, 0.93, chance.uniform(0.1, 0.9)))
+    weight, outline = size * chance.uniform(0.01, 0.07), chance.choice((0, 0.7, size * 0.05))
+    colour = (255, 255, 255) if chance.happens(0.6) else chance.colour()
+    for width, ink in ((weight + outline, tuple(255 - level for level in colour)), (weight, colour)):
+        ImageDraw.Draw(image).text(place, text, ink, ImageFont.load_default(size), "mm", stroke_width=width)
+    return np.asarray(image)
+
+
+def emblem(pixels: Pixels, chance: Chance) -> Pixels:
+    """Rings, bars and polygons, some of them shaded."""
+    side = round(min(size_of(pixels)) * chance.spread(0.15, 0.5))
+    layer = np.zeros((2 * side, 2 * side, 4), np.float32)
+    for at in range(chance.randint(3, 12)):
+        shape, points = np.zeros(layer.shape[:2], np.uint8), chance.arrays().integers(4, 2 * side - 4, (6, 2))
+        if chance.happens(0.5):
+            centre, reach = ((side, side), 0.95) if at < 2 else (tuple(map(int, points[0])), 0.4)
+            cv2.circle(shape, centre, round(side * reach * chance.uniform(0.4, 1)), 1, chance.choice((-1, -1, 8)))
+        elif chance.happens(0.5):
+            cv2.rectangle(shape, points[0].tolist(), points[1].tolist(), 1, chance.choice((-1, -1, 6)))
+        else:
+            cv2.fillPoly(shape, [points[: chance.randint(3, 6)].astype(np.int32)], 1)
+        shading = np.linspace(1, chance.choice((1, 1, 0.6)), 2 * side)[:, None, None] ** (1, 1, 1, 0)
+        np.copyto(layer, shading * (*chance.colour(), 255), "unsafe", shape[..., None] > 0)
+    image, mark = Image.fromarray(pixels), Image.fromarray(layer.astype(np.uint8)).reduce(2)
+    place = [round((whole - side) * chance.choice((0.03, 0.97, chance.random()))) for whole in image.size]
+    image.paste(mark, (place[0], place[1]), mark)
+    return np.asarray(image)

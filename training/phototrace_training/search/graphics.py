@@ -1,11 +1,9 @@
 """Teaching the graphics judge, on pairs of photos that share either a pasted piece or a stamped graphic."""
 
-import string
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
 from sklearn.neural_network import MLPClassifier
 
 from phototrace.errors import InputError
@@ -101,43 +99,9 @@ def _sharing_a_host(host: Pixels, donor: Pixels, chance: Chance) -> Pair:
 
 
 def _sharing_a_graphic(first: Pixels, second: Pixels, chance: Chance) -> Pair:
-    stamps = {overlays.caption: 2, _letters: 4, overlays.logo: 2, _emblem: 3}
+    stamps = {overlays.caption: 2, overlays.letters: 4, overlays.logo: 2, overlays.emblem: 3}
     frames = {overlays.banner: 1, overlays.screenshot: 1.5, overlays.border: 0.5}
     stamp, seed = chance.weighted({**stamps, **frames}), chance.random()
     a, b = (stamp(one, Chance(seed)) for one in (first, cv2.resize(second, size_of(first), None, 0, 0, cv2.INTER_AREA)))
     shared = (a != first).any(2) if stamp in stamps else (a == b).all(2)
     return a, b, shared.astype(np.uint8), np.eye(3)
-
-
-def _letters(pixels: Pixels, chance: Chance) -> Pixels:
-    """Heavy type, down to a letter or two: different captions share those."""
-    image = Image.fromarray(pixels)
-    size = round(image.height * chance.spread(0.05, 0.2))
-    text = "".join(chance.choices(string.ascii_uppercase + "_ aeos", k=round(chance.spread(1.5, 14))))
-    place = image.width * chance.uniform(0.2, 0.8), image.height * chance.choice((0.07, 0.93, chance.uniform(0.1, 0.9)))
-    weight, outline = size * chance.uniform(0.01, 0.07), chance.choice((0, 0.7, size * 0.05))
-    colour = (255, 255, 255) if chance.happens(0.6) else chance.colour()
-    for width, ink in ((weight + outline, tuple(255 - level for level in colour)), (weight, colour)):
-        ImageDraw.Draw(image).text(place, text, ink, ImageFont.load_default(size), "mm", stroke_width=width)
-    return np.asarray(image)
-
-
-def _emblem(pixels: Pixels, chance: Chance) -> Pixels:
-    """Rings, bars and polygons, some of them shaded."""
-    side = round(min(size_of(pixels)) * chance.spread(0.15, 0.5))
-    layer = np.zeros((2 * side, 2 * side, 4), np.float32)
-    for at in range(chance.randint(3, 12)):
-        shape, points = np.zeros(layer.shape[:2], np.uint8), chance.arrays().integers(4, 2 * side - 4, (6, 2))
-        if chance.happens(0.5):
-            centre, reach = ((side, side), 0.95) if at < 2 else (tuple(map(int, points[0])), 0.4)
-            cv2.circle(shape, centre, round(side * reach * chance.uniform(0.4, 1)), 1, chance.choice((-1, -1, 8)))
-        elif chance.happens(0.5):
-            cv2.rectangle(shape, points[0].tolist(), points[1].tolist(), 1, chance.choice((-1, -1, 6)))
-        else:
-            cv2.fillPoly(shape, [points[: chance.randint(3, 6)].astype(np.int32)], 1)
-        shading = np.linspace(1, chance.choice((1, 1, 0.6)), 2 * side)[:, None, None] ** (1, 1, 1, 0)
-        np.copyto(layer, shading * (*chance.colour(), 255), "unsafe", shape[..., None] > 0)
-    image, emblem = Image.fromarray(pixels), Image.fromarray(layer.astype(np.uint8)).reduce(2)
-    place = [round((whole - side) * chance.choice((0.03, 0.97, chance.random()))) for whole in image.size]
-    image.paste(emblem, (place[0], place[1]), emblem)
-    return np.asarray(image)
