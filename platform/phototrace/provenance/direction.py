@@ -54,8 +54,16 @@ def weigh_direction(ahead: Side, back: Side) -> tuple[Scores, Scores, float]:
     """The two sides' new scores, and the confidence in whichever order is the likelier."""
     found = cues(ahead, back)
     odds = sum(WEIGHTS[name] * value for name, value in found.items())
-    odds += found["pixels"] - max(-SETTLED, min(SETTLED, found["pixels"]))
+    doubted = 0 if _has_witness(ahead) or _has_witness(back) else SETTLED
+    odds += found["pixels"] - max(-doubted, min(doubted, found["pixels"]))
     return *_with_log_odds(ahead.scores, back.scores, odds), 1 / (1 + math.exp(-abs(odds)))
+
+
+def _has_witness(side: Side) -> bool:
+    """Whether a third picture bears on the change: it holds the pasted piece, or is the host without it."""
+    if side.scores.is_version:
+        return "added" in side.comparison.origins
+    return side.comparison.features.get("pieces.new_here", 0.0) > 0.5
 
 
 def _with_log_odds(ahead: Scores, back: Scores, odds: float) -> tuple[Scores, Scores]:

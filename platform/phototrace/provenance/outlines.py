@@ -50,7 +50,7 @@ def outlines_of(mask: np.ndarray, pyramid: Pyramid, shared: np.ndarray) -> Itera
 def _without_islands(mask: np.ndarray, shared: np.ndarray) -> list[np.ndarray]:
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     islands = (cv2.drawContours(np.zeros_like(mask), contours, -1, 1, cv2.FILLED) > mask).view(np.uint8) & shared
-    if cv2.countNonZero(islands) < 0.15 * cv2.countNonZero(mask):
+    if cv2.countNonZero(islands) <= 0.15 * cv2.countNonZero(mask):
         return [mask]
     is_left = np.arange(mask.shape[1]) <= np.median(np.nonzero(islands)[1])
     return [mask * is_left, mask * ~is_left]
