@@ -12,7 +12,7 @@ MAX_THREADS = 8
 def thread_count() -> int:
     """Follows OMP_NUM_THREADS, which Ray sets to each worker's share of the cores."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(asked)) if asked.isdigit() else min(os.cpu_count() or 1, MAX_THREADS)
+    return max(1, int(asked)) if asked.isdigit() else min(os.process_cpu_count() or 1, MAX_THREADS)
 
 
 def map_threads[T, R](

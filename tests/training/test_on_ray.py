@@ -137,6 +137,7 @@ def test_a_search_on_one_core_survives_a_lost_node_and_a_killed_command(cli, pho
         assert (trial["status"], trial["error"]) == ("finished" if trial["step"] == 200 else "stopped", None)
         assert steps_of(trial["id"]) == list(range(20, trial["step"] + 1, 20))
     finished = [trial for trial in trials if trial["status"] == "finished"]
+    assert "`--repeats 3`" in cli("runs", search["id"]).stdout.replace("\n", " ").replace("  ", " ")
     assert search["metrics"]["best_precision"] == max(trial["metrics"]["best_precision"] for trial in finished)
     assert load_embedder(find_model(search["model_id"])).card.training["config"]["mu1"] == search["metrics"]["mu1"]
 

@@ -51,7 +51,7 @@ def match(first: Tensor, second: Tensor) -> Tensor:
     """[n, 4]: x and y in the first and in the second, where each is the other's best."""
     patches = first.unfold(1, PATCH, PATCH).unfold(2, PATCH, PATCH).permute(1, 2, 0, 3, 4)
     fits = functional.conv2d(functional.pad(second, (2, 1, 2, 1)), patches.flatten(0, 1) / PATCH**2)
-    scores = _path_scores(fits.unflatten(0, patches.shape[:2]).pow_(SHARPENING), 1).flatten(0, 1)
+    scores = _path_scores(_sharpened(fits).unflatten(0, patches.shape[:2]), 1).flatten(0, 1)
     best, place = scores.flatten(1).max(dim=1)
     y, x = place // second.shape[2], place % second.shape[2]
     best_there = functional.max_pool2d(scores.amax(dim=0)[None], PATCH)[0, y // PATCH, x // PATCH]
@@ -69,13 +69,18 @@ def _path_scores(maps: Tensor, reach: int) -> Tensor:
     pooled, chosen = functional.max_pool2d(maps, 3, 2, 1, return_indices=True)
     padded = functional.pad(pooled, (1, 1, 1, 1))
     parents = sum(padded[child] for child in _children(pooled, reach)) / 4
-    above = _path_scores(parents.pow_(SHARPENING), 2 * reach)
+    above = _path_scores(_sharpened(parents), 2 * reach)
     padded.fill_(-torch.inf)
     for child in _children(pooled, reach):
         padded[child] = torch.maximum(padded[child], above)
     inherited = torch.full_like(maps, -torch.inf).flatten(2)
     inherited.scatter_reduce_(2, chosen.flatten(2), padded[..., 1:-1, 1:-1].flatten(2), "amax")
     return inherited.view_as(maps).add_(maps)
+
+
+def _sharpened(fits: Tensor) -> Tensor:
+    """In place, and in a fraction of the time that `pow` takes."""
+    return fits.clamp_(min=1e-6).log_().mul_(SHARPENING).exp_()
 
 
 def _children(pooled: Tensor, reach: int) -> Iterator[Region]:
