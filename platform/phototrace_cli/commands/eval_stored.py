@@ -1,6 +1,6 @@
 """`phototrace eval list` and `eval remove`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -18,14 +18,14 @@ def list_all(as_json: JsonOption = False) -> None:
 
     with transaction() as session:
         graphs, checks = list_evaluations(session), list_detections(session)
-    rows = [("graph", x, f"{x.method}, {x.mode}, {x.done} of {x.cases} cases") for x in graphs]
-    others = [
-        ("detect", x, f"{x.forged + x.genuine} images, for {x.false_alarm_rate:.1%} false alarms") for x in checks
+    rows: list[tuple[str, Any, str]] = [
+        ("graph", x, f"{x.method}, {x.mode}, {x.done} of {x.cases} cases") for x in graphs
     ]
+    rows += [("detect", x, f"{x.forged + x.genuine} images, for {x.false_alarm_rate:.1%} false alarms") for x in checks]
     if as_json:
-        for kind, one, _ in (*rows, *others):
+        for kind, one, _ in rows:
             print_json({"kind": kind} | one.model_dump(mode="json"))
-    elif lines := [(kind, x.id, x.dataset, words, made_at(x.created_at)) for kind, x, words in (*rows, *others)]:
+    elif lines := [(kind, x.id, x.dataset, words, made_at(x.created_at)) for kind, x, words in rows]:
         print_table(("Kind", "Id", "Data set", "Run", "Made"), lines)
     else:
         console.print("There are no evaluations yet. `phototrace eval graph CASES` makes one.")

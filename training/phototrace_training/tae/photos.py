@@ -81,6 +81,6 @@ def _prepare(file: ImageFile, cache: Path) -> Path | Skipped:
         return Skipped(file=file.name, reason=TOO_LITTLE_DETAIL)
     frames = keypoint_frames(photo.pixels, KEYPOINTS)
     steps = frame_steps(frames)
-    frames = frames[steps <= max(LARGEST_STEP, steps.min())]
+    frames = frames[steps <= max(LARGEST_STEP, float(steps.min()))]
     write_output(path, safetensors.numpy.save({"pixels": np.ascontiguousarray(photo.pixels), "frames": frames}))
     return path

@@ -32,11 +32,14 @@ class LocalFeatures:
 
 
 def link_by_keypoints(
-    photos: Sequence[Photo], describe: Callable[[Pixels], LocalFeatures], options: Options, **matching: float
+    photos: Sequence[Photo],
+    describe: Callable[[Pixels], LocalFeatures],
+    options: Options,
+    tolerance: float = TOLERANCE_PIXELS,
 ) -> list[Link]:
     found = map_threads(lambda photo: describe(photo.pixels), photos, "Finding keypoints", options.progress)
     note_descriptors([keypoints.descriptors for keypoints in found])
-    return link_by_matches(found, partial(consistent_matches, **matching), options)
+    return link_by_matches(found, partial(consistent_matches, tolerance=tolerance), options)
 
 
 def link_by_matches[T](described: Sequence[T], count: Callable[[T, T], int], options: Options) -> list[Link]:
@@ -56,7 +59,7 @@ def detect(pixels: Pixels, detector: cv2.Feature2D) -> LocalFeatures:
     return LocalFeatures(cv2.KeyPoint_convert(found), descriptors)
 
 
-def consistent_matches(first: LocalFeatures, second: LocalFeatures, tolerance: float = TOLERANCE_PIXELS) -> int:
+def consistent_matches(first: LocalFeatures, second: LocalFeatures, tolerance: float) -> int:
     if min(len(first.points), len(second.points)) < MIN_MATCHES:
         return 0
     rows, columns = _distinct_matches(first.descriptors, second.descriptors)
