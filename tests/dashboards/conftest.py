@@ -23,10 +23,12 @@ def dashboard(tmp_path_factory):
 
 
 def download_models():
-    """A first check fetches the word model, which is the one request that the dashboard may rightly cause."""
+    """Fetching a model on first use is the only request that the dashboard may rightly cause."""
     from phototrace.commonsense.similarity import embed_words
+    from phototrace.models.backbone import load_backbone
 
     embed_words(["cat"])
+    load_backbone()
 
 
 @pytest.fixture(scope="package")

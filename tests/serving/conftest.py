@@ -2,6 +2,7 @@ import pytest
 
 from phototrace.commonsense.check import hub_models
 from phototrace.commonsense.similarity import embed_words, word_model
+from phototrace.models.backbone import load_backbone
 from phototrace.models.hub import model_folder
 from ray_support import family, recording_proxy, survivors
 from serve_support import serving
@@ -16,6 +17,7 @@ QUICK_TO_SCALE = {
 def server(tmp_path_factory):
     """One server, with a home of its own, for every test that leaves it running."""
     embed_words(["dog"])  # The models are downloaded now, since the server is to ask for nothing.
+    load_backbone()
     for name in set(hub_models()) - {word_model()}:
         model_folder(name)
     folder = tmp_path_factory.mktemp("server")
