@@ -5,7 +5,7 @@ panels only if they hold nearly all of its texture, so a window or a screen with
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 import cv2
@@ -23,6 +23,7 @@ WIDEST_GUTTER = 0.06
 MERE_BORDER = 0.45
 """A plain border or letterbox round more than this share of an image is an ordinary edit, and is left on."""
 TRIM = 0.93
+GUTTER_NOISE = 8
 BLEED = 5
 INWARD = np.array([1, 1, -1, -1])
 
@@ -45,6 +46,23 @@ def find_panels(pixels: Pixels) -> list[Box]:
     inset = (panels != whole) * INWARD  # The pixels along a side are a blend of photo and frame.
     scale = np.tile([pixels.shape[1] / width, pixels.shape[0] / height], 2)
     return sorted((Box.from_corners(*box) for box in (panels + inset) * scale), key=lambda box: -box.area)
+
+
+def have_gutters(pixels: Pixels, panels: Sequence[Box]) -> bool:
+    """Whether these are equal tiles with strips of one colour between them. Any other division could be a horizon,
+    a pole or a window frame, until another image shows that it is not."""
+    bounds, between = bounds_of(panels), np.ones(pixels.shape[:2], bool)
+    for left, top, right, bottom in (np.array([one.corners for one in panels]) - 2 * INWARD).clip(0):
+        between[top:bottom, left:right] = False
+    window = slice(bounds.y, bounds.y + bounds.height), slice(bounds.x, bounds.x + bounds.width)
+    gutters, areas = pixels[window][between[window]], [one.area for one in panels]
+    is_even = len(gutters) >= min(bounds.width, bounds.height) and min(areas) > 0.9 * max(areas)
+    return is_even and bool(np.quantile(np.abs(gutters - np.median(gutters, 0)), 0.8) < GUTTER_NOISE)
+
+
+def bounds_of(boxes: Sequence[Box]) -> Box:
+    corners = np.array([box.corners for box in boxes])
+    return Box.from_corners(*corners[:, :2].min(0), *corners[:, 2:].max(0))
 
 
 def is_graphic(pixels: Pixels) -> bool:

@@ -108,7 +108,7 @@ def _donation(matches: Matches, pair: Pair) -> Link:
         edit = Edit(kind="panel", amount=f"the photo lies {placed(target.box)}; {state_of(link)}")
     else:
         edit = Edit(kind="panel", amount=f"cut from the panel {placed(source.box)}")
-    where = {"region": target.box, "source_region": source.box}
+    where = {"region": target.box, "source_region": source.box, "direction_confidence": None}
     return link.model_copy(update=where | {"kind": "donor", "edits": (edit, *link.edits)})
 
 

@@ -11,7 +11,7 @@ from phototrace.images import Box, Photo, Pixels
 from phototrace.images.clips import Frame, distinct_frames, frames_of
 from phototrace.images.compression import BLOCK
 from phototrace.matching.geometry import Homography, inverse
-from phototrace.matching.panels import find_panels, is_graphic
+from phototrace.matching.panels import bounds_of, find_panels, have_gutters, is_graphic
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress
 from phototrace.provenance.links import Link
@@ -19,6 +19,7 @@ from phototrace.provenance.links import Link
 FRAME_SIDE = 1280
 GLIMPSE = (48, 48)
 SAME_FRAME = 0.9
+NO_FRAME = 0.88
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Picture:
     panel: Box | None = None
     """Where it was cut from."""
     seconds: float | None = None
+    possible_panels: tuple[Box, ...] = ()
+    """What it would be cut into, if another file showed it to be a collage."""
 
     @property
     def box(self) -> Box:
@@ -53,7 +56,12 @@ def find_pictures(photos: Sequence[Photo], progress: Progress) -> list[Picture]:
 
     def in_still(at: int) -> list[Picture]:
         photo = photos[at]
-        return cut(at, photo, [_scaled(box, photo.scale) for box in find_panels(photo.pixels)])
+        found = find_panels(photo.pixels)
+        panels = [_scaled(box, photo.scale) for box in found]
+        if len(found) < 2 or have_gutters(photo.pixels, found):
+            return cut(at, photo, panels)
+        [whole] = cut(at, photo, joined(panels, photo))
+        return [replace(whole, possible_panels=tuple(panels))]
 
     def in_clip(at: int) -> list[Picture]:
         clip = photos[at]
@@ -79,6 +87,12 @@ def cut(file: int, photo: Photo, panels: Sequence[Box]) -> list[Picture]:
         inner = replace(photo, pixels=pixels, width=box.width, height=box.height, compression=compression)
         pictures.append(Picture(file, photo, inner, box))
     return pictures or [Picture(file, photo, photo)]
+
+
+def joined(panels: Sequence[Box], photo: Photo) -> list[Box]:
+    """As one panel, or as none if they leave no room for a frame."""
+    bounds = bounds_of(panels)
+    return [bounds] * (bounds.area < NO_FRAME * photo.width * photo.height)
 
 
 def in_files(link: Link, source: Picture, target: Picture) -> Link:

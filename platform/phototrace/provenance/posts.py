@@ -46,7 +46,10 @@ def weigh_frames(matches: Matches, pairs: list[Pair]) -> list[Pair]:
             note_common_source(matches, pair, confidence)
         elif any(one.panel for one in pair):
             score = matches.candidates[pair].parent_score + _lean(matches, pair, before, after)
-            matches.update(pair, as_edit=_described(matches, pair, before, after), parent_score=score)
+            link = _described(matches, pair, before, after)
+            if bool(pair[0].panel) != bool(pair[1].panel):  # The frame is evidence of its own.
+                link = link.model_copy(update={"direction_confidence": None})
+            matches.update(pair, as_edit=link, parent_score=score)
     for pair in dropped:
         matches.drop(pair)
     return dropped

@@ -1,30 +1,34 @@
-"""Mending the cuts into panels, where the matches show that two files with the same layout were cut differently."""
+"""Mending the cuts into panels by what the matches show: a collage left whole, or one photo cut in two."""
 
+import cv2
 import numpy as np
 
 from phototrace.images import Box
-from phototrace.matching.geometry import project
+from phototrace.matching.geometry import project, resizing, size_of
 from phototrace.matching.writing import compare_writing
 from phototrace.provenance.matches import Matches, Pair
-from phototrace.provenance.pictures import Picture, canvas_of, cut
+from phototrace.provenance.pictures import Picture, cut, joined
 
 SHARED_FRAME = 0.3
 SMALLEST_SIDE = 32
+GLIMPSE = 48
+ALIKE, UNLIKE = 0.8, 0.45
 
 
 def recut(matches: Matches) -> list[Picture] | None:
     """None if every cut stands."""
-    mended: dict[int, list[Box]] = {}
+    mended = {a.file: list(a.possible_panels) for a, b in matches.candidates if _shows_one_panel(matches, (b, a))}
     by_files = matches.by_files()
     for (file, other), pairs in by_files.items():
         panels, (ours, theirs) = matches.panels(file), pairs[0]
         if not panels or theirs.seconds is not None:
             continue
-        spanned = matches.in_place([pair for pair in pairs if pair[1] is theirs])
-        if len(spanned) > 1 and not _has_separate_sources(file, spanned, by_files):
-            mended[file] = _joined(panels, [pair[0].box for pair in spanned], canvas_of(ours.whole))
+        spanned = list(dict.fromkeys(one for one, _ in matches.in_place(pairs)))
+        if len(spanned) > 1 and not _has_a_source(file, by_files):
+            mended[file] = [x for x in panels if x not in [one.box for one in spanned]]
+            mended[file] += joined([one.box for one in spanned], ours.whole)
         elif not theirs.panel and (len(spanned) > 1 or (len(panels) == 1 and _holds_the_frame(matches, pairs[0]))):
-            mended.setdefault(other, carried(matches, spanned[0]))
+            mended.setdefault(other, carried(matches, matches.in_place(pairs)[0]))
     if not mended:
         return None
     return [
@@ -34,17 +38,36 @@ def recut(matches: Matches) -> list[Picture] | None:
     ]
 
 
-def _has_separate_sources(file: int, spanned: list[Pair], by_files: dict[tuple[int, int], list[Pair]]) -> bool:
-    """Then the file is a collage, and not one photo cut at a pole or a door."""
-    alone = {pairs[0][0] for (source, _), pairs in by_files.items() if source == file and len(pairs) == 1}
-    return len(alone.intersection(pair[0] for pair in spanned)) > 1
+def _shows_one_panel(matches: Matches, pair: Pair) -> bool:
+    """Whether the first picture has all of one possible panel of the second, and nothing of another."""
+    if not pair[1].possible_panels or matches.covered(pair) > 0.9:
+        return False
+    seen = [_likeness(matches, pair, panel) for panel in pair[1].possible_panels]
+    has_one = any(reach > 0.9 and likeness > ALIKE for reach, likeness in seen)
+    return has_one and sum(reach > 0.05 and likeness > UNLIKE for reach, likeness in seen) < len(seen)
 
 
-def _joined(panels: list[Box], parts: list[Box], canvas: Box) -> list[Box]:
-    corners = np.array([part.corners for part in parts])
-    union = Box.from_corners(*corners[:, :2].min(0), *corners[:, 2:].max(0))
-    others = [panel for panel in panels if panel.shared_area(union) < panel.area / 2]
-    return [union, *others] if others or union.area < 0.9 * canvas.area else []
+def _likeness(matches: Matches, pair: Pair, panel: Box) -> tuple[float, float]:
+    """How much of the panel the first picture reaches, and the correlation of their detail there."""
+    to_glimpse = resizing((panel.width, panel.height), (4 * GLIMPSE, 4 * GLIMPSE))
+    to_glimpse = to_glimpse @ np.array([(1, 0, -panel.x), (0, 1, -panel.y), (0, 0, 1)])
+    views = []
+    for picture, moved in zip(pair, (matches.homography(pair), np.eye(3)), strict=True):
+        pixels = cv2.cvtColor(picture.photo.pixels, cv2.COLOR_RGB2RGBA)
+        matrix = (
+            to_glimpse @ moved @ picture.to_file @ resizing(size_of(pixels), (picture.box.width, picture.box.height))
+        )
+        warped = cv2.warpPerspective(pixels, matrix, (4 * GLIMPSE, 4 * GLIMPSE))
+        views.append(cv2.resize(warped, (GLIMPSE, GLIMPSE), interpolation=cv2.INTER_AREA).astype(np.float32))
+    reached = cv2.erode(np.minimum(views[0], views[1])[..., 3], np.ones((3, 3))) == 255
+    a, b = ((view - cv2.blur(view, (3, 3)))[..., :3][reached].ravel() for view in views)
+    reach = float((views[0][..., 3] > 127).mean())
+    return reach, float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))
+
+
+def _has_a_source(file: int, by_files: dict[tuple[int, int], list[Pair]]) -> bool:
+    """Another file shows just one of its panels. Without that, it is better compared whole."""
+    return any(source == file and len(pairs) == 1 for (source, _), pairs in by_files.items())
 
 
 def _holds_the_frame(matches: Matches, pair: Pair) -> bool:

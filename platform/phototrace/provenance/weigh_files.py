@@ -22,7 +22,9 @@ type Files = tuple[int, int]
 
 def weigh_files(photos: Sequence[Photo], options: Options) -> Evidence:
     matches, scored = _score(find_pictures(photos, options.progress), options)
-    if mended := recut(matches):
+    for _ in range(2):  # Once a collage is cut, its cuts may have to be carried to a repost.
+        if not (mended := recut(matches)):
+            break
         matches, scored = _score(mended, options)
     versions = parts.pairs_of_versions(matches)
     _apply_frames(matches, versions, options)
