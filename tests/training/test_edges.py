@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from phototrace import build_graph
-from phototrace.provenance.scorer import load_scorer
+from phototrace.provenance.scorer import SHIPPED, load_scorer
 from phototrace.provenance.trees import link_probabilities
 from phototrace_training.edges.loss import Batch, tree_loss
+from phototrace_training.edges.network import LinkScorer
 from phototrace_training.edges.train import read_split, train_edges
 from phototrace_training.edits.catalogue import OPERATIONS
 from phototrace_training.edits.chance import Chance
@@ -58,3 +59,12 @@ def test_a_scorer_trained_on_made_cases_builds_graphs(photos, tmp_path):
     truth = json.loads((tmp_path / "cases/case00005/truth.json").read_text())
     assert graph.evidence.scorer == card.id
     assert {link.ends for link in graph.links} == {(link["source"], link["target"]) for link in truth["links"]}
+
+
+def test_a_scorer_goes_on_from_another_with_its_answers():
+    names = load_scorer().names
+    features, targets, incoming = torch.randn(2, len(names)), torch.tensor([0, 1]), torch.tensor([[0], [1]])
+    scorers = [LinkScorer(torch.randn(8, len(names)), 1).eval() for _ in range(2)]
+    for scorer in scorers:
+        scorer.start_from(SHIPPED, names)
+    assert torch.equal(*(scorer(features, targets, incoming) for scorer in scorers))

@@ -22,7 +22,7 @@ from phototrace.provenance.links import ChangedRegion, Link, Related
 from phototrace.provenance.options import Options
 from phototrace.provenance.outlines import outlines_of
 from phototrace.provenance.reasons import reasons_for
-from phototrace.provenance.relations import UNCOVERED, reviewed
+from phototrace.provenance.relations import UNCOVERED, among_rivals, reviewed
 from phototrace.provenance.scorer import Scorer, Scores, load_scorer
 from phototrace.provenance.solve import MOST_CONFIDENCE, solve
 
@@ -55,7 +55,9 @@ def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
             # The doubts along a chain share their causes, so its links lend each other no certainty.
             ceiling = {"direction_confidence": max(UNCOVERED, confidence)}
             links[at : at + 2] = [(edit.model_copy(update=ceiling), donation) for edit, donation in links[at : at + 2]]
-    return evidence_of(links, scores, scorer.id).model_copy(update={"left_out": content.left_out})
+    return evidence_of(links, among_rivals(comparisons, scores), scorer.id).model_copy(
+        update={"left_out": content.left_out}
+    )
 
 
 def _score(scorer: Scorer, comparisons: list[Comparison]) -> list[Scores]:

@@ -4,6 +4,7 @@ It learnt from made edits and made shots, and may take any unfamiliar difference
 """
 
 import math
+from collections import defaultdict
 from dataclasses import replace
 
 from phototrace.provenance.compare import Comparison
@@ -13,6 +14,7 @@ UNCOVERED = 0.85
 """The most confidence in a link of a kind that the evidence has not been shown to cover."""
 WHOLLY_COVERED, ZOOMED = 0.99, 0.6
 ALIKE = 0.4
+AS_GOOD = 0.03
 BRACKET_LEVELS, BRACKET_RECOVERED = 60, 0.02
 STILL_LEVELS, STILL_PIXELS, PASSERS_BY = 4, 0.08, 0.2
 
@@ -28,6 +30,26 @@ def reviewed(ahead: Comparison, back: Comparison, scores: Scores, reverse: Score
     scores = _pooled(scores, reverse)
     # Frames of a burst or a film can differ as a redrawing does.
     return replace(scores, same_photo=min(scores.same_photo, UNCOVERED)) if scores.edits["redrawn"] > 0.5 else scores
+
+
+def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Scores]:
+    """Where several images hold a pasted piece as well as each other, none is sure to be the one that gave it."""
+    offers = defaultdict(list)
+    for one, odds in zip(comparisons, scores, strict=True):
+        if odds.donated > 0.5:
+            offers[one.target].append(one)
+
+    def has_rival(one: Comparison) -> bool:
+        as_good = one.features.get("pieces.correlation", 0.0) - AS_GOOD
+        rivals = (
+            x for x in offers[one.target] if x is not one and x.features.get("pieces.correlation", 0.0) >= as_good
+        )
+        return any((x.shared & one.shared).any() for x in rivals)
+
+    return [
+        replace(odds, donor=odds.donor * UNCOVERED) if odds.donated > 0.5 and has_rival(one) else odds
+        for one, odds in zip(comparisons, scores, strict=True)
+    ]
 
 
 def _could_be_two_shots(ahead: Comparison, back: Comparison, scores: Scores) -> bool:

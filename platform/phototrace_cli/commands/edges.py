@@ -36,6 +36,9 @@ def fit(
     out: Annotated[Path, typer.Option(help="The scorer's folder. Use it with `graph --weights`.")] = Path("edges"),
     members: Annotated[int, typer.Option(min=1, help="Networks to train and average.")] = 3,
     epochs: Annotated[int, typer.Option(min=1)] = 30,
+    start: Annotated[
+        Path | None, typer.Option(help="A scorer's folder to go on from, in place of random weights.")
+    ] = None,
     credit: Annotated[str, typer.Option(help="Whose photos these are, for the model's card.")] = "",
     ablation: Annotated[bool, typer.Option("--ablation", help="Only show what each kind of evidence adds.")] = False,
 ) -> None:
@@ -49,7 +52,7 @@ def fit(
         if ablation:
             rows = [(kind, *scores.values()) for kind, scores in ablate(split, epochs, progress)]
             return print_table(("Left out", "EO", "Directed EO", "Loss"), rows)
-        card = train_edges(split, out, members, epochs, credit, progress)
+        card = train_edges(split, out, members, epochs, credit, progress, start)
     register_model(out)
     scores = card.training["metrics"]
     return console.print(f"{card.id} is in {out}; held-out EO {scores['eo']:.3f}, directed {scores['directed_eo']:.3f}")

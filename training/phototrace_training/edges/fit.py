@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -20,16 +21,24 @@ CALIBRATION_STEPS = 60
 
 
 def fit(
-    examples: Sequence[ComparedCase], names: Sequence[str], members: int, epochs: int, progress: Progress = silent
+    examples: Sequence[ComparedCase],
+    names: Sequence[str],
+    members: int,
+    epochs: int,
+    progress: Progress = silent,
+    start: Path | None = None,
 ) -> LinkScorer:
     torch.manual_seed(0)
     scorer = LinkScorer(torch.from_numpy(np.concatenate([one.table(names) for one in examples])), members)
+    if start:
+        scorer.start_from(start, names)
+    rate = LEARNING_RATE / 3 if start else LEARNING_RATE
     for number, member in enumerate(scorer.members):
         chance = random.Random(number)
         mixed = chance.sample(list(examples), len(examples))
         batches = [Batch.of(mixed[at : at + CASES_A_BATCH], names) for at in range(0, len(mixed), CASES_A_BATCH)]
         optimiser = torch.optim.AdamW(member.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, LEARNING_RATE, epochs * len(batches), pct_start=0.15)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, rate, epochs * len(batches), pct_start=0.15)
         for _ in tracked(range(epochs), f"Training network {number + 1} of {members}", epochs, progress):
             for batch in chance.sample(batches, len(batches)):
                 features = scorer.standardised(batch.inputs[0])

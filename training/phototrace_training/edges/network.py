@@ -1,9 +1,14 @@
 """The link scorer: it reads each pair both ways, then weighs the pair against its rivals."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from phototrace.provenance.scorer import EDIT_KINDS, HEADS
+from phototrace.models.folder import WEIGHTS, read_card, read_model_file
+from phototrace.provenance.scorer import EDIT_KINDS, HEADS, KIND, OUTPUTS, UNLISTED_OUTPUTS
 
 WIDTH = 128
 ROUNDS = 2
@@ -63,6 +68,21 @@ class LinkScorer(nn.Module):
         self.register_buffer("sometimes_missing", torch.tensor([counts.index(n) for n in sorted(set(counts))]))
         self.register_buffer("calibration", torch.ones(len(HEADS) + len(EDIT_KINDS)))
         self.members = nn.ModuleList(Member(len(mean) + len(self.sometimes_missing)) for _ in range(members))
+
+    def start_from(self, folder: Path, names: Sequence[str]) -> None:
+        """Takes another scorer's weights, for the features, outputs and members that the two have in common."""
+        card = read_card(folder, KIND)
+        theirs, ours = safetensors.torch.load(read_model_file(folder, card, WEIGHTS)), self.state_dict()
+        known, outputs = card.preprocessing["features"], card.preprocessing.get("outputs", UNLISTED_OUTPUTS)
+        there, here = zip(*((at, names.index(name)) for at, name in enumerate(known) if name in names), strict=True)
+        rows = [max(0, OUTPUTS.index(name) - 1) for name in outputs if name != "root"]
+        for name, tensor in ours.items():
+            if name in ("mean", "deviation"):
+                tensor[[*here]] = theirs[name][[*there]]
+            elif name.endswith("alone.1.0.weight") and name in theirs:
+                tensor.zero_()[:, here] = theirs[name][:, there].float()
+            elif name.startswith("members") and name in theirs:
+                tensor[rows if ".heads." in name else slice(None)] = theirs[name].float()
 
     def standardised(self, features: Tensor) -> Tensor:
         scaled = ((features - self.mean) / self.deviation).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)

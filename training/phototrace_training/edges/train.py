@@ -11,7 +11,7 @@ from phototrace.errors import InputError
 from phototrace.evaluation.cases import read_cases
 from phototrace.models.embedder import load_embedder
 from phototrace.models.export import to_onnx
-from phototrace.models.folder import WEIGHTS, ModelCard, write_model
+from phototrace.models.folder import WEIGHTS, ModelCard, read_card, write_model
 from phototrace.progress import Progress, silent, tracked
 from phototrace.provenance.scorer import KIND, ONNX, OUTPUTS
 from phototrace_training.edges.assess import assess
@@ -47,12 +47,19 @@ def read_split(folders: Sequence[Path], cache: Path, model: Path | None = None, 
 
 
 def train_edges(
-    split: Split, out: Path, members: int, epochs: int, credit: str = "", progress: Progress = silent
+    split: Split,
+    out: Path,
+    members: int,
+    epochs: int,
+    credit: str = "",
+    progress: Progress = silent,
+    start: Path | None = None,
 ) -> ModelCard:
-    scorer = fit(split.training, split.names, members, epochs, progress)
+    scorer = fit(split.training, split.names, members, epochs, progress, start)
     calibrate(scorer, Batch.of(split.calibration, split.names))
     training: dict[str, Any] = {
         "command": f"phototrace train edges CASES --out FOLDER --members {members} --epochs {epochs}",
+        "started_from": start and read_card(start, KIND).id,
         "cases": {name: len(getattr(split, name)) for name in ("training", "calibration", "test")},
         "metrics": assess(scorer, split.test, split.names),
         "data": credit,
