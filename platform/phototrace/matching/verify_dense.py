@@ -13,7 +13,7 @@ from phototrace.matching.keypoints import PointMatch
 from phototrace.matching.pyramid import Pyramid
 from phototrace.matching.verify import classify
 
-PROPOSALS = 3
+PROPOSALS = 6
 BLOCKS = (10, 30)
 """Agreeing blocks at which a piece becomes likely, and at which more add nothing. Strangers give none."""
 UNMOVED = (0.04, 0.11, 0.2)

@@ -52,8 +52,8 @@ def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
     for at in range(0, len(sides), 2):
         if doubted.issuperset(located[at][0].ends) and _rests_on_looks(comparisons[at], scores[at]):
             scores[at], scores[at + 1], confidence = weigh_direction(sides[at], sides[at + 1])
-            # The doubts along a chain share their causes, so its links lend each other no certainty.
-            ceiling = {"direction_confidence": max(UNCOVERED, confidence)}
+            # A redrawing is never sure. The doubts along a chain share their causes, and add up to no certainty.
+            ceiling = {"direction_confidence": max(UNCOVERED, confidence * (scores[at].same_photo > UNCOVERED))}
             links[at : at + 2] = [(edit.model_copy(update=ceiling), donation) for edit, donation in links[at : at + 2]]
     return evidence_of(links, among_rivals(comparisons, scores), scorer.id).model_copy(
         update={"left_out": content.left_out}

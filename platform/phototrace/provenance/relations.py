@@ -16,7 +16,7 @@ WHOLLY_COVERED, ZOOMED = 0.99, 0.6
 ALIKE = 0.4
 AS_GOOD = 0.03
 BRACKET_LEVELS, BRACKET_RECOVERED = 60, 0.02
-STILL_LEVELS, STILL_PIXELS, PASSERS_BY = 4, 0.08, 0.2
+STILL_LEVELS, STILL_PIXELS, PASSERS_BY = 4, 0.08, 0.1
 
 
 def reviewed(ahead: Comparison, back: Comparison, scores: Scores, reverse: Scores) -> Scores:
@@ -33,21 +33,21 @@ def reviewed(ahead: Comparison, back: Comparison, scores: Scores, reverse: Score
 
 
 def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Scores]:
-    """Where several images hold a pasted piece as well as each other, none is sure to be the one that gave it."""
+    """A donor is not sure if another image holds the piece as well, nor with no host to show that the piece is new."""
     offers = defaultdict(list)
     for one, odds in zip(comparisons, scores, strict=True):
         if odds.donated > 0.5:
             offers[one.target].append(one)
 
-    def has_rival(one: Comparison) -> bool:
+    def is_doubtful(one: Comparison) -> bool:
         as_good = one.features.get("pieces.correlation", 0.0) - AS_GOOD
         rivals = (
             x for x in offers[one.target] if x is not one and x.features.get("pieces.correlation", 0.0) >= as_good
         )
-        return any((x.shared & one.shared).any() for x in rivals)
+        return one.features.get("pieces.new_here", 1.0) == 0 or any((x.shared & one.shared).any() for x in rivals)
 
     return [
-        replace(odds, donor=odds.donor * UNCOVERED) if odds.donated > 0.5 and has_rival(one) else odds
+        replace(odds, donor=odds.donor * UNCOVERED) if odds.donated > 0.5 and is_doubtful(one) else odds
         for one, odds in zip(comparisons, scores, strict=True)
     ]
 
