@@ -148,3 +148,9 @@ def test_pictures_that_are_likelier_unrelated_or_only_related_are_not_linked():
     evidence = evidence_of(candidate(0, 1, 8)).model_copy(update={"related": (scene,)})
     assert solve(evidence) == []
     assert [link.decided for link in solve(evidence, [Decision(source=0, target=1, verdict="draw")])] == ["drawn"]
+
+
+def test_a_version_that_only_inherited_a_piece_does_not_take_its_link():
+    history = candidate(0, 1, 8, changed=PIECE), candidate(1, 2, 8)
+    offers = [candidate(3, target, same=0, donated=0.98, donor=odds) for target, odds in ((1, 0.95), (2, 0.96))]
+    assert [link.ends for link in solve(evidence_of(*history, *offers)) if link.kind == "donor"] == [(3, 1)]

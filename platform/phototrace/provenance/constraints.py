@@ -25,12 +25,13 @@ class Constraints:
     required: set[Ends]
     rejected: set[frozenset[int]]
     orders: list[Ends]
+    """Each pair whose order is known, the required links among them."""
     forbidden: set[Ends] = field(default_factory=set)
     """Directions that would break an order."""
 
     def forbid_a_breach(self, links: Sequence[Link]) -> bool:
         """If these links run against the known orders, rules out the least sure one that does."""
-        free = {link.ends: link for link in links if link.ends not in {*self.required, *self.orders}}
+        free = {link.ends: link for link in links if link.ends not in self.orders}
         try:
             cycle = nx.find_cycle(nx.DiGraph([*(link.ends for link in links), *self.orders]))
         except nx.NetworkXNoCycle:
@@ -82,7 +83,7 @@ def constrain(evidence: Evidence, decisions: Sequence[Decision]) -> Constraints:
         roots={end: 0.0 for one in standing for end in one.ends} | evidence.root_scores,
         required={one.ends for one in standing if one.links},
         rejected=rejected,
-        orders=[one.ends for one in standing if one.verdict == "order"],
+        orders=[one.ends for one in standing if one.verdict != "reject"],
     )
 
 

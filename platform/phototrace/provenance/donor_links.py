@@ -31,11 +31,15 @@ def donor_links(constraints: Constraints, edits: list[Link], family: Mapping[int
         for ends, one in candidates.items()
         if ends in confirmed or (family[ends[0]] != family[ends[1]] and one.donated > DONATED)
     ]
+    direct = {
+        offer.ends: offer for offer in offers if offer.confidence > DIRECT and frozenset(offer.ends) not in rejected
+    }
     chosen: list[Link] = []
     for offer in sorted(offers, key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
         earliest = _at_first_appearance(offer, parent_link)
         is_direct = offer.confidence > DIRECT or offer.ends in confirmed
-        link = offer if is_direct else earliest
+        # A later version that only inherited the piece can score a little above the one that received it.
+        link = offer if offer.ends in confirmed else direct.get(earliest.ends, offer if is_direct else earliest)
         if frozenset(link.ends) in rejected or link.ends in constraints.forbidden:
             continue
         if history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
