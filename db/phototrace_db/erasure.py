@@ -1,8 +1,9 @@
 """Finding and deleting what mentions an image, outside cases and collections; and results that have grown old."""
 
 from datetime import timedelta
+from typing import Any
 
-from sqlalchemy import ColumnElement, Text, cast, delete, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, Text, cast, delete, exists, func, or_, select
 from sqlalchemy.orm import Session
 
 from phototrace_db import cases, checks, jobs, rule_sets
@@ -17,7 +18,7 @@ def mentions(session: Session, sha256: str) -> dict[str, list[str]]:
     """For each kind of place, the names or numbers of those that hold something of the image."""
     calibrated = exists().where(CalibrationRow.set_id == SetRow.id, _calibrated_on(sha256))
     gave_rules = exists().where(SourceRow.set_id == SetRow.id, SourceRow.photos.any_() == sha256)
-    queries = {
+    queries: dict[str, Select[Any]] = {
         "check": select(CheckRow.id).where(CheckRow.sha256 == sha256),
         "captions by": select(CaptionsRow.captioner).where(CaptionsRow.sha256 == sha256),
         "evaluation": select(DetectionImageRow.detection_id).where(DetectionImageRow.sha256 == sha256).distinct(),

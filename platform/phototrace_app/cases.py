@@ -18,6 +18,7 @@ from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_me
 from phototrace.provenance.constraints import with_kind
 from phototrace.provenance.decisions import Decision
 from phototrace.provenance.graph import ProvenanceGraph
+from phototrace.provenance.revise import with_decisions
 from phototrace.text import printable
 from phototrace_app.database import database, exists, transaction
 from phototrace_app.models import find_model
@@ -40,6 +41,8 @@ class Case(BaseModel, frozen=True):
         graph = ProvenanceGraph.model_validate(row.graph | {"decisions": row.decisions})
         if evidence := graph.evidence:
             graph = graph.model_copy(update={"decisions": tuple(with_kind(evidence, one) for one in graph.decisions)})
+        if any(link.confirmed and not link.decided for link in graph.links):
+            graph = with_decisions(graph, graph.decisions)  # 0.2.0 stored certainty in place of the evidence's odds.
         return cls(id=row.id, name=row.name, created_at=row.created_at, graph=graph)
 
     @property
@@ -90,7 +93,7 @@ def build(
     """`model`, and `weights` for `auto`, may name stored models."""
     folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
     if method == "auto" and (weights or has_defaults):
-        weights = find_model(weights and str(weights), SCORER_KIND)
+        weights = find_model(str(weights) if weights else None, SCORER_KIND)
     return build_graph(files, method, folder, weights=weights, progress=progress)
 
 

@@ -57,6 +57,7 @@ def test_all_that_a_release_stored_opens(own_database, fill, file):
     case = cases.load_case(listed.id)
     assert [(one["files"], one["verdict"]) for one in case.to_dict()["decisions"]] == [(["a.jpg", "b.jpg"], "confirm")]
     assert [file.sha256() for file in cases.case_files(case.id)] == [node.sha256 for node in case.graph.nodes]
+    assert [link.decided for link in case.graph.links] == ["confirmed"]
     assert [link.confirmed for link in casework.undo_decision(case.id).graph.links] == [False]
     [result] = search(ImageFile("query.jpg", encoded(sample("coffee").reduce(2))))
     assert [file.name for file in held_files(result.matches)[0]] == ["cup.jpg"]

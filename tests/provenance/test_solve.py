@@ -107,7 +107,8 @@ def test_equal_evidence_both_ways_is_uncertain():
 
 def test_a_piece_is_credited_once_where_it_first_appears():
     history = candidate(0, 1, 8, changed=PIECE), candidate(1, 2, 8), candidate(3, 4, 8)
-    offers = [candidate(source, 2, same=0, donated=0.9, donor=odds) for source, odds in ((3, 0.2), (4, 0.1))]
+    offers = [candidate(source, 2, same=0, donated=0.9, donor=odds) for source, odds in ((3, 0.6), (4, 0.1))]
+    offers.append(candidate(3, 1, same=0, donated=0.9, donor=0.55))
     assert [link.ends for link in solve(evidence_of(*history, *offers)) if link.kind == "donor"] == [(3, 1)]
 
 
@@ -154,3 +155,8 @@ def test_a_version_that_only_inherited_a_piece_does_not_take_its_link():
     history = candidate(0, 1, 8, changed=PIECE), candidate(1, 2, 8)
     offers = [candidate(3, target, same=0, donated=0.98, donor=odds) for target, odds in ((1, 0.95), (2, 0.96))]
     assert [link.ends for link in solve(evidence_of(*history, *offers)) if link.kind == "donor"] == [(3, 1)]
+
+
+@given(any_evidence())
+def test_less_than_even_odds_are_no_link(evidence):
+    assert all(link.confidence >= 0.5 for link in solve(evidence))

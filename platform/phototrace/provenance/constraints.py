@@ -13,6 +13,8 @@ from phototrace.provenance.links import ChangedRegion, Edit, Link
 from phototrace.provenance.trees import SCORE_RANGE, Ends
 
 SAME_PHOTO = 0.5
+LEAST_CONFIDENCE = 0.5
+"""Anything less is no link, unless it keeps whole a family that an analyst has decided on."""
 
 
 @dataclass
@@ -23,9 +25,9 @@ class Constraints:
     """Those that may be links, with an analyst's word in place of the odds where there is one."""
     roots: dict[int, float]
     required: set[Ends]
-    rejected: set[frozenset[int]]
     orders: list[Ends]
     """Each pair whose order is known, the required links among them."""
+    decided_on: set[int]
     forbidden: set[Ends] = field(default_factory=set)
     """Directions that would break an order."""
 
@@ -82,7 +84,7 @@ def constrain(evidence: Evidence, decisions: Sequence[Decision]) -> Constraints:
         candidates,
         roots={end: 0.0 for one in standing for end in one.ends} | evidence.root_scores,
         required={one.ends for one in standing if one.links},
-        rejected=rejected,
+        decided_on={end for one in standing for end in one.ends},
         orders=[one.ends for one in standing if one.verdict != "reject"],
     )
 

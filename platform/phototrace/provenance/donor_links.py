@@ -7,49 +7,36 @@ import numpy as np
 
 from phototrace.images import Box
 from phototrace.matching.geometry import inverse, project
-from phototrace.provenance.constraints import Constraints
+from phototrace.provenance.constraints import LEAST_CONFIDENCE, Constraints
 from phototrace.provenance.evidence import Candidate
 from phototrace.provenance.links import Link
 
-DONATED = 0.5
-DIRECT = 0.3
 SAME_PIECE = 0.4
 
 
 def donor_links(constraints: Constraints, edits: list[Link], family: Mapping[int, int]) -> Iterator[Link]:
-    """Surest first. A link is left out if its piece already has a donor, or if it would close a cycle.
-
-    A doubtful link is kept only as the one sign that two families touch.
-    """
-    candidates, rejected = constraints.candidates, constraints.rejected
+    """Surest first. A link is left out if its piece already has a donor, or if it would close a cycle."""
+    candidates = constraints.candidates
     history = nx.DiGraph([link.ends for link in edits])
     confirmed = constraints.required - history.edges
     history.add_nodes_from(family)
     parent_link = {link.target: link for link in edits}
-    offers = [
-        _as_link(one, candidates[ends[::-1]])
+    offers = {
+        ends: _as_link(one, candidates[ends[::-1]])
         for ends, one in candidates.items()
-        if ends in confirmed or (family[ends[0]] != family[ends[1]] and one.donated > DONATED)
-    ]
-    direct = {
-        offer.ends: offer for offer in offers if offer.confidence > DIRECT and frozenset(offer.ends) not in rejected
+        if ends in confirmed or (family[ends[0]] != family[ends[1]] and min(one.donated, one.donor) >= LEAST_CONFIDENCE)
     }
     chosen: list[Link] = []
-    for offer in sorted(offers, key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
+    for offer in sorted(offers.values(), key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
         earliest = _at_first_appearance(offer, parent_link)
-        is_direct = offer.confidence > DIRECT or offer.ends in confirmed
         # A later version that only inherited the piece can score a little above the one that received it.
-        link = offer if offer.ends in confirmed else direct.get(earliest.ends, offer if is_direct else earliest)
-        if frozenset(link.ends) in rejected or link.ends in constraints.forbidden:
+        link = offer if offer.ends in confirmed else offers.get(earliest.ends, offer)
+        if link.ends in constraints.forbidden or history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
             continue
-        if history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
-            continue
-        families = {family[link.source], family[link.target]}
         is_taken = any(
-            (rival.target == earliest.target and _overlap(rival.region, earliest.region) > SAME_PIECE)
-            or (rival.target == earliest.target and family[rival.source] == family[link.source])
-            or (not is_direct and {family[rival.source], family[rival.target]} == families)
+            _overlap(rival.region, earliest.region) > SAME_PIECE or family[rival.source] == family[link.source]
             for rival in chosen
+            if rival.target == earliest.target
         )
         if link.ends in confirmed or not is_taken:
             history.add_edge(*link.ends)

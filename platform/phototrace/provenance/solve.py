@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import networkx as nx
 
-from phototrace.provenance.constraints import SAME_PHOTO, Constraints, constrain, with_kind
+from phototrace.provenance.constraints import LEAST_CONFIDENCE, SAME_PHOTO, Constraints, constrain, with_kind
 from phototrace.provenance.decisions import Decision
 from phototrace.provenance.donor_links import donor_links
 from phototrace.provenance.evidence import Candidate, Evidence
@@ -41,7 +41,9 @@ def _links(constraints: Constraints) -> list[Link]:
         if frozenset(ends) in pairs:
             within[family[ends[0]]][ends] = one
     edits = [link for candidates in within if candidates for link in _edit_links(candidates, constraints)]
-    return [_capped(link) for link in (*edits, *donor_links(constraints, edits, family))]
+    touched = {family[image] for image in constraints.decided_on}
+    kept = (link for link in edits if link.confidence >= LEAST_CONFIDENCE or family[link.target] in touched)
+    return [_capped(link) for link in (*kept, *donor_links(constraints, edits, family))]
 
 
 def _edit_links(candidates: Mapping[Ends, Candidate], constraints: Constraints) -> Iterator[Link]:

@@ -5,6 +5,7 @@ from itertools import combinations
 
 import networkx as nx
 
+from phototrace.errors import PhototraceError
 from phototrace.images import ImageFile
 from phototrace.provenance.build import build_graph
 from phototrace.provenance.graph import Node, ProvenanceGraph
@@ -20,7 +21,11 @@ def rejoined(before: ProvenanceGraph, after: ProvenanceGraph, read: Callable[[No
         if (tried := tried + 1) > MOST_PAIRS or not (evidence := after.evidence):
             break
         ends = sorted(pair, key=lambda at: after.nodes[at].file)
-        if found := build_graph([read(after.nodes[at]) for at in ends]).evidence:
+        try:
+            found = build_graph([read(after.nodes[at]) for at in ends]).evidence
+        except PhototraceError:  # The decision or erasure must go ahead all the same.
+            continue
+        if found:
             more = (*evidence.candidates, *found.renumbered(ends).candidates)
             after = after.model_copy(update={"evidence": evidence.model_copy(update={"candidates": more})})
     return with_decisions(after, after.decisions) if tried else after

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -11,11 +10,8 @@ from phototrace.images import Box
 from phototrace.matching.geometry import Homography, inverse, project
 from phototrace.matching.overlap import Overlap
 from phototrace.matching.panels import find_panels
-from phototrace.matching.verify import verify, verify_whole
+from phototrace.matching.verify import Verification, verify, verify_whole
 from phototrace.retrieval.sketch import Sketch
-
-if TYPE_CHECKING:
-    from phototrace.matching.verify import Verdict
 
 MOST_TRIMMED = 0.08
 """Of a side, at any corner."""
@@ -47,7 +43,7 @@ def _same_frame(ours: Sketch, theirs: Sketch, overlap: Overlap) -> bool:
     return bool(np.abs(laid - corners).max() <= MOST_TRIMMED)
 
 
-def by_panels(verdict: Verdict, ours: Sketch, theirs: Sketch) -> Verdict:
+def by_panels(verdict: Verification, ours: Sketch, theirs: Sketch) -> Verification:
     """A collage is only a `part` of a photo in it, and two posts that share no photo share only a `graphic`."""
     overlap = verdict.overlap
     if not verdict.related or (overlap.agreeing_share > PLAINLY_THE_SAME and _same_frame(ours, theirs, overlap)):
