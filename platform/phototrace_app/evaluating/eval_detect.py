@@ -57,7 +57,9 @@ def evaluate_detection(
     captioner = captioning.captioner_name(captioner)
     captioner_id = opener(captioner).id
     check_options(options, captioner_id)
-    results = _describe([*groups[0], *groups[1]], captioner_id, _Work(opener, captioner), workers, gpus, progress)
+    results = _describe(
+        [*groups[0], *groups[1]], captioner_id, _CaptionWork(opener, captioner), workers, gpus, progress
+    )
     return evaluate_described(results[: len(groups[0])], results[len(groups[0]) :], dataset, options, progress)
 
 
@@ -70,7 +72,7 @@ def _captions(path: Path) -> list[Described]:
 
 
 @dataclass(frozen=True)
-class _Work:
+class _CaptionWork:
     opener: Opener
     captioner: str | None
 
@@ -82,12 +84,12 @@ class _Work:
 
 
 @cache
-def _opened(work: _Work) -> Captioner:
+def _opened(work: _CaptionWork) -> Captioner:
     return work.opener(work.captioner)
 
 
 def _describe(
-    files: list[ImageFile], captioner_id: str, work: _Work, workers: int | None, gpus: float, progress: Progress
+    files: list[ImageFile], captioner_id: str, work: _CaptionWork, workers: int | None, gpus: float, progress: Progress
 ) -> Results:
     """A batch that fails is tried again image by image, so that one bad image fails alone."""
     results: dict[int, Described | Skipped] = {
@@ -109,7 +111,7 @@ def _caption_batches(
     batches: list[list[int]],
     files: list[ImageFile],
     results: dict[int, Described | Skipped],
-    work: _Work,
+    work: _CaptionWork,
     workers: int | None,
     gpus: float,
     progress: Progress,

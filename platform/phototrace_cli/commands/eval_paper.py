@@ -1,7 +1,7 @@
 """`phototrace eval paper`: the provenance paper's Table 2, on any labelled cases."""
 
 from importlib.util import find_spec
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import typer
 
@@ -17,20 +17,13 @@ from phototrace_cli.commands.eval_graph import (
 from phototrace_cli.groups import evaluate
 from phototrace_cli.output import JsonOption, print_json, print_table, progress_bars, warn
 
-
-class PaperMethod(NamedTuple):
-    title: str
-    kind: str
-    regions: str
-
-
 METHODS = {
-    "surf": PaperMethod("SURF", "handcrafted", "keypoints"),
-    "delf": PaperMethod("DELF", "learned", "keypoints"),
-    "deepmatching": PaperMethod("DeepMatching", "handcrafted", "dense"),
-    "alexnet": PaperMethod("AlexNet", "learned", "patches"),
-    "resnet18": PaperMethod("ResNet-18", "learned", "patches"),
-    "tae": PaperMethod("TAE", "learned", "patches"),
+    "surf": ("SURF", "handcrafted"),
+    "delf": ("DELF", "learned"),
+    "deepmatching": ("DeepMatching", "handcrafted"),
+    "alexnet": ("AlexNet", "learned"),
+    "resnet18": ("ResNet-18", "learned"),
+    "tae": ("TAE", "learned"),
 }
 
 
@@ -48,7 +41,7 @@ def paper(
     from phototrace_app.models import default_model
 
     files = weights_by_method(weights or [], list(METHODS))
-    warn("LIFT is left out: it was published for Theano and TensorFlow 1, and no maintained library has it.")
+    warn("LIFT is left out: phototrace has neither its network nor its weights.")
     names = [*METHODS, *(also or ())]
     if not find_spec("mahotas"):
         warn("SURF is left out: it is patented. If you may use it, install the `surf` extra.")
@@ -66,11 +59,11 @@ def paper(
     if not as_json:
         rows = [
             (
-                *METHODS.get(x.method, (x.method, "", "")),
+                *METHODS.get(x.method, (x.method, "")),
                 *(x.descriptor_length, megabytes(x.descriptor_bytes)),
                 *(score and f"{score.mean:.2f}\n±{score.deviation or 0:.2f}" for score in (x.vo, x.eo, x.veo)),
             )
             for x in evaluations
         ]
         title = f"{evaluations[0].dataset}, {evaluations[0].cases} cases, undirected: mean ± deviation"
-        print_table(("Method", "Type", "Regions", "Length", "MB", "VO", "EO", "VEO"), rows, title)
+        print_table(("Method", "Type", "Length", "MB", "VO", "EO", "VEO"), rows, title)

@@ -1,14 +1,12 @@
 """The JSON graphs that NIST uses for journals and system output, and that a case's truth.json follows."""
 
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
 from phototrace.errors import InputError
 from phototrace.tables import read_lines
-
-NodeT = TypeVar("NodeT", bound=BaseModel)
 
 
 class FileNode(BaseModel):
