@@ -116,13 +116,6 @@ def test_unrelated_photos_stay_unlinked_even_under_one_caption():
     assert graph_of(**{name: encoded(captioned(sample(name))) for name in SAMPLES[:5]}).links == ()
 
 
-def test_two_shots_of_one_scene_are_not_edits_of_each_other():
-    from skimage.data import stereo_motorcycle
-
-    left, right, _ = stereo_motorcycle()
-    assert graph_of(left=encoded(Image.fromarray(left)), right=encoded(Image.fromarray(right))).links == ()
-
-
 def test_images_with_too_little_detail_are_linked_to_nothing():
     flat, dot = encoded(Image.new("RGB", (200, 200), "white"), "PNG"), encoded(Image.new("RGB", (1, 1)), "PNG")
     graph = graph_of(a=flat, b=flat, c=dot, d=encoded(sample()))

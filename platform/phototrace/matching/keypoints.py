@@ -93,7 +93,7 @@ def match(source: Keypoints, target: Keypoints, min_inliers: int = 5) -> PointMa
     """The transformation that most matches agree on. With `min_inliers` 1, a lone match gives a guess to verify."""
     if len(source) < 2 or len(target) < min_inliers:
         return None
-    at_source, at_target = _distinctive_matches(source, target)
+    at_source, at_target = distinctive_matches(source, target)
     a, b = source[at_source], target[at_target]
     mirrored = np.einsum("ij,ij->i", a.odd, b.odd) < 0
     if len(a) < min_inliers:
@@ -113,7 +113,7 @@ def match(source: Keypoints, target: Keypoints, min_inliers: int = 5) -> PointMa
     return found if found and found.inliers >= min_inliers else None
 
 
-def _distinctive_matches(source: Keypoints, target: Keypoints) -> tuple[np.ndarray, np.ndarray]:
+def distinctive_matches(source: Keypoints, target: Keypoints) -> tuple[np.ndarray, np.ndarray]:
     """Lowe's ratio test, best first, with each place in either image used once."""
     scores = similarities(target, source)
     rows, best = np.arange(len(target)), scores.argmax(1)

@@ -10,6 +10,7 @@ from phototrace.matching.blocks import confirm
 from phototrace.matching.dense import PatchMatches
 from phototrace.matching.geometry import Homography, inverse, is_plausible, project, resizing, size_of
 from phototrace.matching.keypoints import PointMatch
+from phototrace.matching.parallax import has_camera_moved
 from phototrace.matching.pyramid import Pyramid
 from phototrace.matching.verify import classify
 
@@ -25,11 +26,13 @@ SAME_COLOURS = 32
 CONFIDENCES = (0.6, 0.85)
 """Never sure, since a second shot of a flat or distant subject would match as well."""
 
+type Likeness = Literal["redrawn", "piece", "same scene"]
+
 
 @dataclass(frozen=True)
 class DenseMatch:
     homography: Homography
-    kind: Literal["redrawn", "piece", "same scene"]
+    kind: Likeness
     confidence: float
     points: np.ndarray
     """Where the two agree, in the target's pixels."""
@@ -46,7 +49,8 @@ def verify_dense(source: Pyramid, target: Pyramid, ours: np.ndarray, theirs: np.
     is_redrawn = unmoved > UNMOVED[1] or (unmoved > UNMOVED[0] and _colour_gap(source, target, matches) < SAME_COLOURS)
     if is_redrawn and is_plausible(stretch, source.size, target.size):
         points = project(resizing(matches.grids[1], target.size), matches.target[matches.unmoved])
-        return DenseMatch(stretch, "redrawn", float(np.interp(unmoved, UNMOVED[::2], CONFIDENCES)), points)
+        likeness: Likeness = "same scene" if has_camera_moved(source.fine, target.fine) else "redrawn"
+        return DenseMatch(stretch, likeness, float(np.interp(unmoved, UNMOVED[::2], CONFIDENCES)), points)
     a, b = source.close, target.close
     found = (confirm(a.image, b.image, one) for one in matches.proposals(size_of(a.image), size_of(b.image), PROPOSALS))
     best = max(filter(None, found), key=lambda one: one.inliers, default=None)
@@ -55,7 +59,7 @@ def verify_dense(source: Pyramid, target: Pyramid, ours: np.ndarray, theirs: np.
     best = best.moved(inverse(a.matrix), inverse(b.matrix))
     if _graphic(source, target, best) is not None:
         return None
-    kind = "same scene" if matches.share(slice(None)) > SAME_SURROUNDINGS else "piece"
+    kind: Likeness = "same scene" if matches.share(slice(None)) > SAME_SURROUNDINGS else "piece"
     return DenseMatch(best.homography, kind, float(np.interp(best.inliers, BLOCKS, CONFIDENCES)), best.target_points)
 
 
