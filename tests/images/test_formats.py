@@ -128,6 +128,12 @@ def test_damaged_exif_never_costs_the_picture(file_format, damage):
     assert error(read(content)) < 6
 
 
+def test_a_jpeg_that_pillow_refuses_over_its_metadata_is_read():
+    cut_short = b"\xff\xed\0\x16Photoshop 3.0\x008BIM\x04\x04"
+    photo = read(WITH_EXIF["JPEG"][:2] + cut_short + WITH_EXIF["JPEG"][2:])
+    assert error(photo) < 6 and "metadata" in photo.notes[0]
+
+
 @pytest.mark.parametrize(("megabytes", "noted"), [(3, False), (40, True)])
 def test_large_xmp_never_costs_the_picture(megabytes, noted):
     (text := PngImagePlugin.PngInfo()).add_itxt("XML:com.adobe.xmp", " " * (megabytes << 20), zip=True)

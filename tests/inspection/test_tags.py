@@ -109,6 +109,11 @@ def test_bad_xmp_gives_a_note(packet):
     assert "XMP" in note
 
 
+def test_damaged_exif_gives_a_note():
+    [note] = claims(EVERYTHING.replace(b"Exif\0\0MM", b"Exif\0\0??")).notes
+    assert "EXIF" in note
+
+
 @given(st.lists(st.tuples(st.integers(0, EVERYTHING.index(b"\xff\xdb")), st.integers(0, 254)), max_size=12))
 def test_damaged_tags_stay_plain_text(damage):
     content = bytearray(EVERYTHING)

@@ -3,7 +3,7 @@
 import struct
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO
 
 import pillow_heif
@@ -16,8 +16,19 @@ from phototrace.images.video import VideoImage, is_video
 
 PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP")  # The JPEG reader also opens MPO.
 MAX_PIXELS = 300_000_000
-DECODER_ERRORS = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error)
+DECODER_ERRORS = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    LookupError,
+    ArithmeticError,
+    TypeError,
+    struct.error,
+)
 PNG_METADATA = (b"eXIf", b"iTXt", b"zTXt", b"tEXt")
+JPEG_METADATA, START_OF_SCAN = (b"\xff\xe1", b"\xff\xed"), b"\xff\xda"
 DAMAGED_METADATA = "its metadata is damaged or too large, and was ignored"
 
 pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
@@ -104,23 +115,34 @@ def _open(stream: BinaryIO, start: bytes) -> Image.Image:
 
 def _without_metadata(file: ImageFile) -> bytes | None:
     """For the formats whose decoders refuse a good picture over its metadata."""
-    try:
-        with file.open() as stream:
-            start = stream.read(12)
-            if start[4:12] in (b"ftypavif", b"ftypavis"):
-                return start + stream.read().replace(b"Exif", b"free", 1)
-            if not start.startswith(b"\x89PNG"):
-                return None
-            content = start + stream.read()
-    except OSError:
-        return None
-    kept, at = [content[:8]], 8
+    with suppress(OSError), file.open() as stream:
+        start = stream.read(12)
+        if start[4:12] in (b"ftypavif", b"ftypavis"):
+            return start + stream.read().replace(b"Exif", b"free", 1)
+        if start.startswith(b"\x89PNG"):
+            return b"".join(_png_chunks(start + stream.read()))
+        if start.startswith(b"\xff\xd8"):
+            return b"".join(_jpeg_segments(start + stream.read()))
+    return None
+
+
+def _png_chunks(content: bytes) -> Iterator[bytes]:
+    yield content[: (at := 8)]
     while at < len(content):
         end = at + 12 + int.from_bytes(content[at : at + 4])
         if content[at + 4 : at + 8] not in PNG_METADATA:
-            kept.append(content[at:end])
+            yield content[at:end]
         at = end
-    return b"".join(kept)
+
+
+def _jpeg_segments(content: bytes) -> Iterator[bytes]:
+    yield content[: (at := 2)]
+    while (marker := content[at : at + 2]).startswith(b"\xff") and marker != START_OF_SCAN:
+        end = at + 2 + int.from_bytes(content[at + 2 : at + 4])
+        if marker not in JPEG_METADATA:
+            yield content[at:end]
+        at = end
+    yield content[at:]
 
 
 def _why_foreign(start: bytes) -> str:

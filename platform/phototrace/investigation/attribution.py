@@ -64,7 +64,7 @@ def _attributions(
             file=graph.nodes[node].file,
             finding=finding,
             before=graph.nodes[edit.source].file if edit else None,
-            donor=graph.nodes[link.source].file if link.kind == "donor" else None,
+            donor=graph.nodes[link.source].file if link.is_paste else None,
             region=region,
             located=box.shared_area(region) >= MOSTLY * box.area,
             uncertain=link.uncertain or bool(edit and edit.uncertain),

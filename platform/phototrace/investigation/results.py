@@ -56,11 +56,11 @@ class Investigation:
 
     @cached_property
     def pastes(self) -> list[Link]:
-        """The donor links into the suspect and into the versions that it was made from."""
+        """The pastes into the suspect and into the versions that it was made from."""
         if self.graph is None:
             return []
         line = {self.suspect_node, *(link.source for link in self.history)}
-        return [link for link in self.graph.links if link.kind == "donor" and link.target in line]
+        return [link for link in self.graph.links if link.is_paste and link.target in line]
 
     @property
     def versions(self) -> dict[str, str]:

@@ -1,7 +1,5 @@
 """An investigation's report: one HTML file, with the conclusion first and then the evidence."""
 
-from pathlib import PurePath
-
 import cv2
 
 from phototrace.images import Box, ImageFile, load_photo
@@ -13,6 +11,7 @@ from phototrace.reports.graph_page import graph_context
 from phototrace.reports.inspection_page import inspection_context
 from phototrace.reports.investigation_words import CAVEAT, MOST_TOLD, RELATIONS, attribution_sentence, conclusion
 from phototrace.reports.link_views import OUTLINE
+from phototrace.reports.names import short_names
 from phototrace.reports.page import render_page
 
 PICTURE_SIDE = 640
@@ -29,7 +28,7 @@ def investigation_page(case: Investigation, paths: bool = False) -> str:
         case=case,
         sentences=conclusion(case),
         inspected=inspection_context(case.inspection) if case.inspection else None,
-        named=str if paths else lambda file: PurePath(file).name,
+        names={} if paths else short_names([match.file for match in case.search.matches]),
         case_caveat=CAVEAT,
         relations=RELATIONS,
         origins=[*_origins(case, files), (f"The suspect: {case.suspect.name}", _picture(case.suspect))],
@@ -40,8 +39,9 @@ def investigation_page(case: Investigation, paths: bool = False) -> str:
 def _origins(case: Investigation, files: dict[str, ImageFile]) -> list[tuple[str, str]]:
     """Pictures with captions: the earliest version, and the photos that were pasted in since."""
     names = [node.file for node in case.graph.nodes] if case.graph else []
+    doubt = ", at a guess" * any(link.uncertain for link in case.history)
     shown: list[tuple[str, str, Box | None]]
-    shown = [("Earliest version found", names[link.source], None) for link in case.history[:1]]
+    shown = [("Earliest version found" + doubt, names[link.source], None) for link in case.history[:1]]
     shown += [("Source of a pasted piece", names[link.source], link.source_region) for link in case.pastes[:MOST_TOLD]]
     return [(f"{role}: {name}", _picture(files[name], region)) for role, name, region in shown]
 

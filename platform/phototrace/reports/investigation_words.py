@@ -7,12 +7,12 @@ import networkx as nx
 from phototrace.investigation.attribution import Attribution
 from phototrace.investigation.results import Investigation
 from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.reports.graph_words import donation_sentence, relation_sentences
 from phototrace.reports.inspection_words import headlines
 from phototrace.reports.page import percent
 from phototrace.text import counted
 
 MOST_TOLD = 3
-SURE = 0.9
 RELATIONS = {
     "copy": "The same file",
     "version": "A version of the same photo",
@@ -56,11 +56,15 @@ def _provenance(case: Investigation) -> Iterator[str]:
         yield f"{found} of {name} was found among {searched}. Its origin is unknown."
         return
     if case.pastes:
-        likely = "probably " * all(link.uncertain or link.confidence < SURE for link in case.pastes)
+        likely = "probably " * (not any(link.sure for link in case.pastes))
         itself = any(link.target == case.suspect_node for link in case.pastes)
         yield f"{name} {f'is {likely}' if itself else f'was {likely}made from '}a composite of more than one photo."
     yield _place_in_family(graph, case.suspect_node, case.history, name)
-    yield from _changes(graph, case.suspect_node, name)
+    if (twin := graph.nodes[case.suspect_node].file) != name:
+        yield f"{name} has the same pixels as {twin}, which stands for it below."
+    yield from _changes(graph, case.suspect_node)
+    yield from relation_sentences(graph)[:MOST_TOLD]
+    yield from graph.left_out
 
 
 def _place_in_family(graph: ProvenanceGraph, suspect: int, steps: list[Link], name: str) -> str:
@@ -70,34 +74,35 @@ def _place_in_family(graph: ProvenanceGraph, suspect: int, steps: list[Link], na
     if versions == 1 or family.earliest is None:
         others = " apart from identical copies" * (len(family.members) > 1)
         return f"No other version of {name} was found{others}."
+    place = f"{'the' if family.earliest_is_sure else 'the best guess for the'} earliest of {versions} versions found"
     if not steps:
-        doubt = any(link.uncertain for link in graph.links if link.source == suspect and link.kind == "edit")
-        return f"{name} {'may be' if doubt else 'is'} the earliest of {versions} versions found."
+        return f"{name} is {place}."
+    weakest = min(steps, key=lambda link: (not link.uncertain, link.direction_confidence or 0))
     kinds = ", ".join(dict.fromkeys(edit.kind for link in steps for edit in link.edits))
-    return (
-        f"{name} was edited from {graph.nodes[family.earliest].file}, the earliest of {versions} versions found, "
-        f"in {counted(len(steps), 'step')}{f' ({kinds})' * bool(kinds)}."
-    ) + " The order of the versions is partly uncertain." * any(link.uncertain for link in steps)
+    verb = "may have been" if weakest.uncertain else "was"
+    count = counted(len(steps), "step") + f" ({kinds})" * bool(kinds)
+    route = "" if all(link.sure_to_exist for link in steps) else "probably "
+    doubt = f" The least sure direction on the way has {percent(weakest.direction_confidence or 0)}."
+    first = graph.nodes[family.earliest].file
+    return f"{name} {verb} edited from {first}, {place}, {route}in {count}." + doubt * weakest.uncertain
 
 
-def _changes(graph: ProvenanceGraph, suspect: int, name: str) -> Iterator[str]:
+def _changes(graph: ProvenanceGraph, suspect: int) -> Iterator[str]:
     own = nx.ancestors(graph.to_networkx(), suspect) | {suspect}
     later = nx.descendants(graph.to_networkx(donors=False), suspect) | {suspect}
-    pastes = [link for link in graph.links if link.kind == "donor"]
-    told = sorted(pastes, key=lambda link: (link.target not in own, link.source not in later))[:MOST_TOLD]
-    for link in told:
-        donor, receiver = (name if end == suspect else graph.nodes[end].file for end in link.ends)
-        which = f", from which {name} was made" if link.target in own - {suspect} else ""
-        aside = "Elsewhere, a" if link.target not in own and link.source not in later else "A"
-        doubt = " Which of the two took it from the other is uncertain." * link.uncertain
-        sureness = f"confidence {percent(link.confidence)}"
-        yield f"{aside} piece of {donor} was pasted into {receiver}{which} ({sureness}).{doubt}"
-    if len(pastes) > len(told):
-        yield f"The graph shows {counted(len(pastes) - len(told), 'more pasted piece')}."
-    explained = {link.target for link in pastes}
-    for link in [link for link in graph.links if link.region and link.target in own - explained][:MOST_TOLD]:
-        changed = name if link.target == suspect else f"the earlier {graph.nodes[link.target].file}"
-        yield f"Part of the picture was changed in {changed}; no other photo was found as its source."
+    donations = [link for link in graph.links if link.kind == "donor"]
+    donations.sort(key=lambda link: (link.target not in own, link.source not in later))
+    for link in donations[:MOST_TOLD]:
+        yield "Elsewhere: " * (link.target not in own and link.source not in later) + donation_sentence(graph, link)
+    if len(donations) > MOST_TOLD:
+        yield f"The graph shows {counted(len(donations) - MOST_TOLD, 'more shared piece')}."
+    unexplained = own - {link.target for link in donations}
+    for link in [link for link in graph.links if link.region and link.target in unexplained][:MOST_TOLD]:
+        before, after = (graph.nodes[end].file for end in link.ends)
+        if link.uncertain:
+            yield f"{before} and {after} differ in part, but which of the two was changed is uncertain."
+        else:
+            yield f"Part of the picture was changed in {after}; no other photo was found as its source."
 
 
 def _common_sense(case: Investigation) -> Iterator[str]:

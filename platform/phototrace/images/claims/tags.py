@@ -16,6 +16,7 @@ type Tags = dict[str, dict[str, str]]
 type Pairs = Iterator[tuple[str, object]]
 
 MAX_TAGS, MAX_LENGTH, MAX_SHOWN_BYTES = 2000, 20_000, 32
+EMPTY_EXIF_BYTES = 32
 IPTC_NAMES = {
     5: "ObjectName", 7: "EditStatus", 10: "Urgency", 15: "Category", 20: "SupplementalCategories", 25: "Keywords",
     40: "SpecialInstructions", 55: "DateCreated", 60: "TimeCreated", 62: "DigitalCreationDate",
@@ -76,6 +77,8 @@ def _text(image: Image.Image) -> Pairs:
 
 def _exif(image: Image.Image) -> Pairs:
     exif = image.getexif()
+    if not exif and len(image.info.get("exif", b"")) > EMPTY_EXIF_BYTES:
+        raise ValueError("Pillow passed over it")
     for directory in (None, *DIRECTORIES):
         names = ExifTags.GPSTAGS if directory == ExifTags.IFD.GPSInfo else ExifTags.TAGS
         for tag, value in (exif.get_ifd(directory) if directory else exif).items():
