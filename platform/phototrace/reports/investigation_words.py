@@ -123,6 +123,8 @@ def _common_sense(case: Investigation) -> Iterator[str]:
 
 
 def _gaps(case: Investigation) -> Iterator[str]:
+    if folded := sum(len(match.near_copies) for match in case.search.matches):
+        yield f"The search also found {folded:,} near-copies of its matches, which are not in the graph or its counts."
     if case.unavailable:
         yield f"The search also matched {counted(len(case.unavailable), 'file')} that could no longer be read."
     if case.search.more:

@@ -22,6 +22,7 @@ MOST_SAMPLES = 1500
 SEED_RADIUS = 6
 MOST_OVERLAP = 0.1
 MOST_COPIES, COPY_LIKENESS, PATCH = 3, 0.85, 10
+MIRRORED_WEIGHT = 0.35  # Buildings and vehicles are symmetric by themselves.
 FAINT = 0.7
 PAPER_SHARE = 0.4
 SMALL, LARGE = (np.ones((side, side), np.uint8) for side in (3, 7))
@@ -54,6 +55,7 @@ def find_clones(pixels: Pixels) -> list[Clone]:
         explained |= region | other
         inside = region.view(bool)
         strength = float((_exactness(correlation[inside]) * grain.worth[inside]).sum())
+        strength *= MIRRORED_WEIGHT if np.linalg.det(move[:, :2]) < 0 else 1
         if strength < MIN_STRENGTH or cv2.mean(other, region)[0] > MOST_OVERLAP or _is_print(grey[inside]):
             continue
         if grain.places_like(region, COPY_LIKENESS * np.quantile(correlation[inside], 0.75)) > MOST_COPIES:
