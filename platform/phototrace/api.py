@@ -26,7 +26,7 @@ def compare_images(first: ImageSources, second: ImageSources) -> Link | Related 
     """How one was made from the other, or else how they belong together. Position 0 is `first` and 1 is `second`."""
     files = [_one(first), _one(second)]
     graph = build_graph([replace(file, name=f"{at + 1} ({file.name})") for at, file in enumerate(files)])
-    return next(iter((*graph.links, *graph.related)), None)
+    return graph.links[0] if graph.links else next(iter(graph.related), None)
 
 
 def inspect_image(image: ImageSources, trust_list: str | os.PathLike[str] | None = None) -> Inspection:

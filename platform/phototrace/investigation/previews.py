@@ -18,6 +18,8 @@ from phototrace.matching.pyramid import Pyramid
 from phototrace.provenance.compare import Comparison, Pairing, compare
 from phototrace.traces.outlines import outlines_of
 
+type PreviewVerdict = Literal["same", "changed", "wider", "narrower", "unmatched"]
+
 SIDE = 480
 GLANCE, NOISE = (64, 48), 8
 BAR_LEVELS = 24
@@ -28,7 +30,7 @@ MIN_ALIKE = 0.25
 class Preview(BaseModel, frozen=True):
     name: str
     """Where in the file it lies."""
-    verdict: Literal["same", "changed", "wider", "narrower", "unmatched"]
+    verdict: PreviewVerdict
     """`wider`: it shows more than the picture does. `unmatched`: the two could not be laid over each other."""
     regions: tuple[Outline, ...] = ()
     """Where the picture differs from it."""
@@ -63,12 +65,13 @@ def _compared(name: str, small: Photo, photo: Photo) -> Preview:
     if best is None or _alike(best) < MIN_ALIKE:
         return Preview(name=name, verdict="unmatched", jpeg=jpeg)
     regions = outlines_of(best.changed, (photo.width, photo.height))
-    findings = {
+    findings: dict[PreviewVerdict, bool] = {
         "changed": bool(regions),
         "wider": covered_share(inverse(best.homography), after.size, before.size) < WHOLE,
         "narrower": covered_share(best.homography, before.size, after.size) < WHOLE,
     }
-    return Preview(name=name, verdict=next(filter(findings.get, findings), "same"), regions=regions, jpeg=jpeg)
+    verdict: PreviewVerdict = next((one for one, holds in findings.items() if holds), "same")
+    return Preview(name=name, verdict=verdict, regions=regions, jpeg=jpeg)
 
 
 def _alike(comparison: Comparison) -> float:

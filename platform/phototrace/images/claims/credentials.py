@@ -129,7 +129,7 @@ class _Store:
             problems=tuple(dict.fromkeys(_problem(one["code"]) for one in faults)),
             trusted=trusted if has_trust_list else None,
             expires=expires,
-            expired=expires and expires < datetime.now(UTC),
+            expired=expires < datetime.now(UTC) if expires else None,
         )
 
     def _manifest(self, label: str | None) -> dict[str, Any]:
@@ -154,7 +154,7 @@ class _Store:
     def _ingredient(self, entry: dict[str, Any]) -> Ingredient:
         self.room -= 1
         own = self._manifest(entry.get("active_manifest"))
-        stated = {"title": _text(entry.get("title")), "thumbnail": self._thumbnail(entry)}
+        stated: dict[str, Any] = {"title": _text(entry.get("title")), "thumbnail": self._thumbnail(entry)}
         return Ingredient(
             **own | {name: value for name, value in stated.items() if value},
             relationship=as_text(entry.get("relationship", "componentOf")),

@@ -90,7 +90,8 @@ def _exif(image: Image.Image) -> Pairs:
 
 
 def _iptc(image: Image.Image) -> Pairs:
-    for (record, number), values in (IptcImagePlugin.getiptcinfo(image) or {}).items():
+    records = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
+    for (record, number), values in records.items():
         if record == 2 and number:
             for value in values if isinstance(values, list) else [values or b""]:
                 yield IPTC_NAMES.get(number, f"2:{number}"), value
