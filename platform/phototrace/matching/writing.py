@@ -56,7 +56,8 @@ def compare_writing(photo: Photo, panels: Sequence[Box], other: Photo, from_othe
     theirs = cv2.warpPerspective(theirs, matrix, size_of(ours), borderMode=cv2.BORDER_REPLICATE)
     softness = min(3.0, max(1.0, factor * zoom * other.scale))
     agrees = reached & (_agreement(ours, theirs, softness) > AGREEING)
-    changes = _outlines(ink & reached & ~agrees, inverse(to_ours))
+    well_inside = cv2.erode(reached.view(np.uint8), np.ones((2 * CLEARANCE, 2 * CLEARANCE))).view(bool)
+    changes = _outlines(ink & well_inside & ~agrees, inverse(to_ours))
     edge = cv2.morphologyEx(reached.view(np.uint8), cv2.MORPH_GRADIENT, np.ones((2, 2))).view(bool)
     return Writing(int(ink.sum()), int((ink & agrees).sum()), changes, bool((ink & edge).sum() > FEWEST_MARKS / 3))
 

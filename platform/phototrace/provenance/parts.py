@@ -15,7 +15,7 @@ from phototrace.provenance.evidence import Candidate
 from phototrace.provenance.links import ChangedRegion, Edit, Link
 from phototrace.provenance.matches import ALL_OF_IT, Matches, Pair
 from phototrace.provenance.pictures import Picture
-from phototrace.provenance.posts import FRAME_ADDED, placed, state_of, without_artefacts
+from phototrace.provenance.posts import FRAME_ADDED, led_by, placed, state_of, without_artefacts
 from phototrace.provenance.recutting import carried
 
 
@@ -108,6 +108,9 @@ def _donation(matches: Matches, pair: Pair) -> Link:
         edit = Edit(kind="panel", amount=f"the photo lies {placed(target.box)}; {state_of(link)}")
     else:
         edit = Edit(kind="panel", amount=f"cut from the panel {placed(source.box)}")
+    if _lean(matches, pair) > 0:
+        usual = "stills are taken from clips" if edit.kind == "still" else "photos are put into collages"
+        link = link.model_copy(update={"reasons": led_by(f"{usual} more often than the reverse", link)})
     where = {"region": target.box, "source_region": source.box, "direction_confidence": None}
     return link.model_copy(update=where | {"kind": "donor", "edits": (edit, *link.edits)})
 

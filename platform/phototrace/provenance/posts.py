@@ -62,10 +62,14 @@ def note_common_source(matches: Matches, pair: Pair, confidence: float) -> None:
 
 
 def drop_shared_templates(matches: Matches) -> None:
-    """Two pages that share a heading or a toolbar gave each other nothing."""
-    for pair, one in list(matches.candidates.items()):
-        if one.same_photo <= SAME_PHOTO and all(picture.is_graphic for picture in pair):
-            matches.drop(pair)
+    """Two pages that share a heading or a toolbar gave each other nothing, and are not shots of one scene."""
+    pages = [pair for pair in matches.candidates if all(picture.is_graphic for picture in pair)]
+    for pair in [pair for pair in pages if matches.candidates[pair].same_photo <= SAME_PHOTO]:
+        matches.drop(pair)
+    for at, one in enumerate(matches.related):
+        if all(picture.is_graphic for file in one.nodes for picture in matches.in_file[file]):
+            confidence = min(one.confidence, SAME_TEMPLATE)
+            matches.related[at] = Related(nodes=one.nodes, relation="common source", confidence=confidence)
 
 
 def _lean(matches: Matches, pair: Pair, before: Writing, after: Writing) -> float:
@@ -88,17 +92,17 @@ def _is_kept(before: Writing, after: Writing) -> bool:
 def _described(matches: Matches, pair: Pair, before: Writing, after: Writing) -> Link:
     (source, target), link, homography = pair, without_artefacts(matches, pair), matches.homography(pair)
     sizes = [(one.whole.width, one.whole.height) for one in pair]
-    edits, reasons = list(link.edits), list(link.reasons)
+    edits, reasons = list(link.edits), link.reasons
     if is_kept := _is_kept(before, after):
         kept = covered_share(inverse(homography), sizes[1], sizes[0])
         edits = [edit for edit in edits if edit.kind != "crop"]
         edits += [Edit(kind="crop", amount=f"{kept:.0%} of the image kept")] * (kept < ALL_OF_IT)
     if target.panel and (not is_kept or covered_share(homography, *sizes) < ALL_OF_IT):
         edits.insert(0, Edit(kind="frame", amount=f"the photo lies {placed(target.box)}; {state_of(link)}"))
-        reasons.insert(0, "the later image has a frame that the earlier one lacks")
+        reasons = led_by("the later image has a frame that the earlier one lacks", link)
     elif source.panel and not is_kept:
         edits.insert(0, Edit(kind="crop", amount="the frame round the photo cut away"))
-    link = link.model_copy(update={"edits": tuple(edits), "reasons": tuple(reasons)})
+    link = link.model_copy(update={"edits": tuple(edits), "reasons": reasons})
     return _with_rewriting(link, after, target) if is_kept and after.changes else link
 
 
@@ -113,15 +117,23 @@ def _with_rewriting(link: Link, after: Writing, target: Picture) -> Link:
 def without_artefacts(matches: Matches, pair: Pair) -> Link:
     """Cutting out a panel trims it a little, and leaves its rounded corners. Neither is an edit."""
     link = matches.candidates[pair].as_edit
-    regions = tuple(one for one in link.regions if not any(_is_at_the_rim(one, pair[1].box) for x in pair if x.panel))
-    is_whole, is_local = matches.covered(pair[::-1]) > ALL_OF_IT, bool(regions) or not link.regions
-    spurious = {"border", *["crop"] * is_whole, *LOCAL_KINDS * (not is_local)} if any(x.panel for x in pair) else ()
+    if not any(one.panel for one in pair):
+        return link
+    regions = tuple(one for one in link.regions if not _is_at_the_rim(one, pair[1].box))
+    is_whole = matches.covered(pair[::-1]) > ALL_OF_IT
+    spurious = {"border", *["crop"] * is_whole, *LOCAL_KINDS * (not regions)}
+    stale = ("where the earlier one ends", *["of the earlier one"] * is_whole)
     changes = {
         "edits": tuple(_of_the_photo(x) if pair[1].panel else x for x in link.edits if x.kind not in spurious),
-        "reasons": tuple(one for one in link.reasons if not ("crop" in spurious and "lacks" in one)),
+        "reasons": tuple(one for one in link.reasons if not one.endswith(stale)),
         "regions": regions,
     }
-    return link.model_copy(update=changes if is_local else changes | {"region": None, "source_region": None})
+    return link.model_copy(update=changes if regions else changes | {"region": None, "source_region": None})
+
+
+def led_by(reason: str, link: Link) -> tuple[str, ...]:
+    """The link's reasons, without any that says there is none."""
+    return reason, *(one for one in link.reasons if not one.startswith("nothing"))
 
 
 def _of_the_photo(edit: Edit) -> Edit:

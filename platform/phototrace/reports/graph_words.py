@@ -102,17 +102,17 @@ def _family(graph: ProvenanceGraph, family: Family) -> str:
         return f"{count} files are copies of one picture, {first} among them."
     if any(link.kind == "copy" and link.source == family.earliest for link in graph.links):
         first += ", or a file with the same pixels"
-    if not family.earliest_is_sure:
-        weakest = min((link for link in steps if link.uncertain), key=lambda link: link.direction_confidence or 0)
+    is_decided = any(link.decided for link in steps)
+    if doubtful := [link for link in steps if link.uncertain and not link.decided]:
+        weakest = min(doubtful, key=lambda link: link.direction_confidence or 0)
         before, after = (graph.nodes[end].file for end in weakest.ends)
+        guess = "with an analyst's decisions the best guess" if is_decided else "the best guess"
         verdict = (
-            f"Their order is uncertain, and the best guess for the earliest is {first}. "
+            f"Their order is uncertain, and {guess} for the earliest is {first}. "
             f"The weakest step is that {before} came before {after} ({percent(weakest.direction_confidence or 0)})."
         )
-    elif any(link.decided for link in steps):
-        verdict = f"With an analyst's decisions, the earliest is {first}."
     else:
-        verdict = f"The earliest is {first}."
+        verdict = f"""{"With an analyst's decisions, the" if is_decided else "The"} earliest is {first}."""
     return f"{count} images are {'' if _surely_versions(graph, steps) else 'probably '}versions of one photo. {verdict}"
 
 
