@@ -7,8 +7,9 @@ from PIL import Image, ImageDraw, ImageOps
 
 from phototrace.images import ImageFile, load_photo
 from phototrace.investigation.previews import compare_previews
-from phototrace.investigation.suspect_regions import regions_of
+from phototrace.investigation.suspect_regions import regions_of, score_of
 from phototrace.traces.clones import find_clones
+from phototrace.traces.heatmaps import Traces
 from support import encoded, sample
 
 CAT = sample("chelsea")
@@ -50,6 +51,16 @@ def test_exact_tiles_and_repeated_words_are_not_clones():
     for at, words in enumerate(("first: a sentence said twice", "other words", "later on, a sentence said twice")):
         ImageDraw.Draw(page).text((10, 20 + 90 * at), words, "black", font_size=30)
     assert cloned(encoded(wall, quality=90)) == cloned(encoded(page, "PNG")) == ()
+
+
+def test_a_trace_is_outlined_at_full_size_and_only_where_it_flags_the_picture():
+    photo, calm = load_photo(ImageFile("file", encoded(sample("coffee"))), 150), np.full((20, 30), -8, np.float32)
+    filled, speck = calm.copy(), calm.copy()
+    filled[2:6, 20:25] = speck[9, 9] = 6
+    [region] = regions_of(photo, [], Traces(calm, filled, calm))
+    assert region.kind == "filled" and holds(region.outline, 450, 80) and not holds(region.outline, 380, 80)
+    assert score_of([], Traces(speck, calm, calm)) < 0 < score_of([], Traces(calm, filled, calm))
+    assert regions_of(photo, [], Traces(speck, calm, calm)) == ()
 
 
 def previewed(picture, shown, orientation=1):

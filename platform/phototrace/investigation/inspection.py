@@ -12,6 +12,7 @@ from phototrace.investigation.previews import Preview, compare_previews
 from phototrace.investigation.suspect_regions import FALSE_ALARMS, SuspectRegion, regions_of, score_of
 from phototrace.progress import Progress, silent, tracked
 from phototrace.traces.clones import find_clones
+from phototrace.traces.heatmaps import find_traces
 
 WORKING_SIDE = 1024
 NO_BACKBONE = "Pasted and filled regions were not looked for: their model is not here, and could not be fetched."
@@ -48,7 +49,7 @@ class Inspection(BaseModel, frozen=True):
 def inspect_file(file: ImageFile, trust_list: str | None = None) -> Inspection:
     """`trust_list` is certificates in PEM."""
     photo, claims = load_photo(file, WORKING_SIDE), read_claims(file, trust_list)
-    clones, traces = (find_clones(photo.pixels), None) if photo.has_detail else ([], None)
+    clones, traces = (find_clones(photo.pixels), find_traces(photo.pixels)) if photo.has_detail else ([], None)
     gaps = {NO_BACKBONE if photo.has_detail else NO_DETAIL: traces is None, ONE_FRAME: photo.is_clip}
     return Inspection(
         **{name: getattr(photo, name) for name in ("file", "sha256", "width", "height", "format", "notes", "source")},
