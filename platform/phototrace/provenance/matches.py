@@ -1,7 +1,7 @@
 """Candidate links between pictures, as the rules for posts, collages and clips need them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -50,9 +50,9 @@ class Matches:
         """The pairs that show one photo, each both ways round."""
         return iter([pair for pair, one in self.candidates.items() if one.same_photo > SAME_PHOTO])
 
-    def by_files(self) -> dict[tuple[int, int], list[Pair]]:
+    def by_files(self, pairs: Iterable[Pair]) -> dict[tuple[int, int], list[Pair]]:
         grouped = defaultdict(list)
-        for pair in self.same():
+        for pair in pairs:
             grouped[pair[0].file, pair[1].file].append(pair)
         return grouped
 

@@ -22,7 +22,7 @@ from phototrace.provenance.recutting import carried
 def pairs_of_versions(matches: Matches) -> dict[tuple[int, int], list[Pair]]:
     """For two collages or two clips that are versions of each other, the pictures that correspond."""
     found = {}
-    for files, pairs in matches.by_files().items():
+    for files, pairs in matches.by_files(matches.same()).items():
         if files[0] > files[1] or not all(map(matches.is_part, pairs[0])):
             continue
         is_clip = [one.seconds is not None for one in pairs[0]]

@@ -18,16 +18,21 @@ ALIKE, UNLIKE = 0.8, 0.45
 def recut(matches: Matches) -> list[Picture] | None:
     """None if every cut stands."""
     mended = {a.file: list(a.possible_panels) for a, b in matches.candidates if _shows_one_panel(matches, (b, a))}
-    by_files = matches.by_files()
+    by_files = matches.by_files(matches.candidates)  # Half a photo is seldom scored as a version of the whole.
+    same = set(matches.same())
+    alone = (pairs for pairs in map(matches.in_place, by_files.values()) if len(pairs) == 1)
+    with_a_source = {pair[0].file for [pair] in alone if pair in same}
     for (file, other), pairs in by_files.items():
         panels, (ours, theirs) = matches.panels(file), pairs[0]
         if not panels or theirs.seconds is not None:
             continue
         spanned = list(dict.fromkeys(one for one, _ in matches.in_place(pairs)))
-        if len(spanned) > 1 and not _has_a_source(file, by_files):
+        if len(spanned) > 1 and file not in with_a_source:
             mended[file] = [x for x in panels if x not in [one.box for one in spanned]]
             mended[file] += joined([one.box for one in spanned], ours.whole)
-        elif not theirs.panel and (len(spanned) > 1 or (len(panels) == 1 and _holds_the_frame(matches, pairs[0]))):
+        elif not theirs.panel and (
+            len(spanned) > 1 or (len(panels) == 1 and pairs[0] in same and _holds_the_frame(matches, pairs[0]))
+        ):
             mended.setdefault(other, carried(matches, matches.in_place(pairs)[0]))
     if not mended:
         return None
@@ -63,11 +68,6 @@ def _likeness(matches: Matches, pair: Pair, panel: Box) -> tuple[float, float]:
     a, b = ((view - cv2.blur(view, (3, 3)))[..., :3][reached].ravel() for view in views)
     reach = float((views[0][..., 3] > 127).mean())
     return reach, float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))
-
-
-def _has_a_source(file: int, by_files: dict[tuple[int, int], list[Pair]]) -> bool:
-    """Another file shows just one of its panels. Without that, it is better compared whole."""
-    return any(source == file and len(pairs) == 1 for (source, _), pairs in by_files.items())
 
 
 def _holds_the_frame(matches: Matches, pair: Pair) -> bool:
