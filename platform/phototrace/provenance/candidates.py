@@ -22,7 +22,7 @@ from phototrace.provenance.links import ChangedRegion, Link, Related
 from phototrace.provenance.options import Options
 from phototrace.provenance.outlines import outlines_of
 from phototrace.provenance.reasons import reasons_for
-from phototrace.provenance.relations import UNCOVERED, among_rivals, reviewed
+from phototrace.provenance.relations import UNCOVERED, among_rivals, reviewed, witnessed
 from phototrace.provenance.scorer import Scorer, Scores, load_scorer
 from phototrace.provenance.solve import MOST_CONFIDENCE, solve
 
@@ -47,7 +47,8 @@ def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
     sure = math.inf if len(photos) <= SMALL_CASE else IN_DOUBT
     doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)), sure)
     content.look_at(doubted)
-    sides = [Side(one, odds, content.traces.get(one.target)) for one, odds in zip(comparisons, scores, strict=True)]
+    traces = (content.traces.get(one.target) for one in comparisons)
+    sides = list(map(Side, comparisons, scores, traces, witnessed(comparisons, scores)))
     links = [_described(pyramids, sides[at], sides[at ^ 1], *both) for at, both in enumerate(located)]
     for at in range(0, len(sides), 2):
         if doubted.issuperset(located[at][0].ends) and _rests_on_looks(comparisons[at], scores[at]):

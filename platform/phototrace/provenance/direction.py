@@ -17,8 +17,8 @@ from phototrace.traces.heatmaps import Traces, peak_of
 WEIGHTS = {"pixels": 0.1, "found": 1.0, "pasted": 0.4, "filled": 0.9, "vivid": 0.35}
 SETTLED = 5.5
 """The scorer's log odds count in full beyond this. It goes so far only where one file's saving shows in the other."""
-SHARED_DONOR = 0.3
-"""Where neither picture looks the more pasted, this much of the chance goes to both having the piece from a third."""
+SHARED_DONOR = 0.6
+"""Where neither picture looks the more pasted, both may have the piece from a third: this much of the margin goes."""
 FOUND_FROM = 0.7
 
 
@@ -29,6 +29,8 @@ class Side:
     comparison: Comparison
     scores: Scores
     traces: Traces | None
+    is_witnessed: bool
+    """By a third picture, on which the scorer's odds can rest."""
 
     @property
     def disputed(self) -> np.ndarray:
@@ -54,16 +56,9 @@ def weigh_direction(ahead: Side, back: Side) -> tuple[Scores, Scores, float]:
     """The two sides' new scores, and the confidence in whichever order is the likelier."""
     found = cues(ahead, back)
     odds = sum(WEIGHTS[name] * value for name, value in found.items())
-    doubted = 0 if _has_witness(ahead) or _has_witness(back) else SETTLED
+    doubted = 0 if ahead.is_witnessed or back.is_witnessed else SETTLED
     odds += found["pixels"] - max(-doubted, min(doubted, found["pixels"]))
     return *_with_log_odds(ahead.scores, back.scores, odds), 1 / (1 + math.exp(-abs(odds)))
-
-
-def _has_witness(side: Side) -> bool:
-    """Whether a third picture bears on the change: it holds the pasted piece, or is the host without it."""
-    if side.scores.is_version:
-        return "added" in side.comparison.origins
-    return side.comparison.features.get("pieces.new_here", 0.0) > 0.5
 
 
 def _with_log_odds(ahead: Scores, back: Scores, odds: float) -> tuple[Scores, Scores]:
@@ -72,7 +67,8 @@ def _with_log_odds(ahead: Scores, back: Scores, odds: float) -> tuple[Scores, Sc
         shift = (odds - pixel_log_odds(ahead, back)) / 2
         return replace(ahead, parent=ahead.parent + shift), replace(back, parent=back.parent - shift)
     donated, donor = (min(1, getattr(ahead, name) + getattr(back, name)) for name in ("donated", "donor"))
-    donor = min(donor, donated) * (1 - SHARED_DONOR * math.exp(-abs(odds)))
+    donor = min(donor, donated)
+    donor -= max(0, donor - 0.5) * SHARED_DONOR * math.exp(-abs(odds))
     first, second = (math.exp(min(0, one)) for one in (odds, -odds))
     return (
         replace(ahead, donated=donated * first, donor=donor * first),

@@ -7,6 +7,9 @@ import math
 from collections import defaultdict
 from dataclasses import replace
 
+import cv2
+import numpy as np
+
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.scorer import Scores
 
@@ -14,6 +17,7 @@ UNCOVERED = 0.85
 """The most confidence in a link of a kind that the evidence has not been shown to cover."""
 WHOLLY_COVERED, ZOOMED = 0.99, 0.6
 ALIKE = 0.4
+CUT_OUT = 0.7
 AS_GOOD = 0.03
 BRACKET_LEVELS, BRACKET_RECOVERED = 60, 0.02
 STILL_LEVELS, STILL_PIXELS, PASSERS_BY = 4, 0.08, 0.1
@@ -24,12 +28,30 @@ def reviewed(ahead: Comparison, back: Comparison, scores: Scores, reverse: Score
     impossible += scores.common_source * (not _could_be_siblings(ahead, back, scores, reverse))
     if impossible > 0.3 and not scores.is_version:
         is_whole = not ahead.partial and max(one.features["canvas.covered"] for one in (ahead, back)) > 0.95
+        is_whole = is_whole and not _is_cut_out(ahead, back)
         edits = scores.edits | {"redrawn": min(scores.edits["redrawn"], 0.5), "local change": 0.5}
         scores = replace(scores, same_scene=0, common_source=0)
         return replace(scores, same_photo=UNCOVERED, edits=edits) if is_whole else scores
     scores = _pooled(scores, reverse)
+    if scores.is_version and _is_cut_out(ahead, back):
+        donated = scores.same_photo * min(1, (scores.donated + 0.2) / (reverse.donated + 0.2))
+        return replace(scores, same_photo=0, donated=donated, donor=donated)
     # Frames of a burst or a film can differ as a redrawing does.
     return replace(scores, same_photo=min(scores.same_photo, UNCOVERED)) if scores.edits["redrawn"] > 0.5 else scores
+
+
+def witnessed(comparisons: list[Comparison], scores: list[Scores]) -> list[bool]:
+    """Whether a third picture bears on each change: it holds the pasted piece, or it is the host without it."""
+    changed: dict[int, np.ndarray] = {}
+    for one, odds in zip(comparisons, scores, strict=True):
+        if odds.is_version:
+            changed[one.target] = changed.get(one.target, 0) | one.changed
+    return [
+        "added" in one.origins
+        if odds.is_version
+        else one.target in changed and cv2.mean(changed[one.target], one.shared)[0] > 0.5
+        for one, odds in zip(comparisons, scores, strict=True)
+    ]
 
 
 def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Scores]:
@@ -39,17 +61,23 @@ def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Sc
         if odds.donated > 0.5:
             offers[one.target].append(one)
 
-    def is_doubtful(one: Comparison) -> bool:
+    def has_rival(one: Comparison) -> bool:
         as_good = one.features.get("pieces.correlation", 0.0) - AS_GOOD
-        rivals = (
-            x for x in offers[one.target] if x is not one and x.features.get("pieces.correlation", 0.0) >= as_good
-        )
-        return one.features.get("pieces.new_here", 1.0) == 0 or any((x.shared & one.shared).any() for x in rivals)
+        others = (x for x in offers[one.target] if x is not one and (x.shared & one.shared).any())
+        return any(x.features.get("pieces.correlation", 0.0) >= as_good for x in others)
 
-    return [
-        replace(odds, donor=odds.donor * UNCOVERED) if odds.donated > 0.5 and is_doubtful(one) else odds
-        for one, odds in zip(comparisons, scores, strict=True)
-    ]
+    def doubted(one: Comparison, odds: Scores, has_host: bool) -> Scores:
+        if odds.donated <= 0.5 or (has_host and not has_rival(one)):
+            return odds
+        return replace(odds, donor=float(np.interp(odds.donor, (0, 0.5, 1), (0, 0.5, UNCOVERED))))
+
+    return list(map(doubted, comparisons, scores, witnessed(comparisons, scores)))
+
+
+def _is_cut_out(ahead: Comparison, back: Comparison) -> bool:
+    """Only a small part is shared, and it has moved or changed size."""
+    changed = min(one.features["region.changed_share"] for one in (ahead, back))
+    return changed > CUT_OUT and min(one.features["canvas.covered"] for one in (ahead, back)) < 0.8
 
 
 def _could_be_two_shots(ahead: Comparison, back: Comparison, scores: Scores) -> bool:
