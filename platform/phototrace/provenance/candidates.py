@@ -1,14 +1,16 @@
 """From photos to the evidence for every link that could hold."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from phototrace.images import Photo
 from phototrace.matching.geometry import inverse
 from phototrace.matching.pyramid import Pyramid
 from phototrace.models.embedder import load_embedder
+from phototrace.parallel import map_threads
 from phototrace.provenance.change_names import name_changes
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.comparisons import gather
@@ -25,9 +27,11 @@ from phototrace.provenance.reasons import reasons_for
 from phototrace.provenance.relations import UNCOVERED, among_rivals, reviewed, witnessed
 from phototrace.provenance.scorer import Scorer, Scores, load_scorer
 from phototrace.provenance.solve import MOST_CONFIDENCE, solve
+from phototrace.provenance.trees import Ends
 
 NEGLIGIBLE = 0.02
 IN_DOUBT = 0.98
+SMALL_CHANGE = 0.12
 SMALL_CASE = 9
 """Up to this many images, content is weighed for every local change, however sure the scorer is."""
 
@@ -44,21 +48,22 @@ def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
         matches = [dense.get(frozenset((one.source, one.target))) for one in comparisons]
         scores = [with_dense_match(scores[at], scores[at ^ 1], x) if x else scores[at] for at, x in enumerate(matches)]
     located = [locate(pyramids, one, comparisons[at ^ 1]) for at, one in enumerate(comparisons)]
-    sure = math.inf if len(photos) <= SMALL_CASE else IN_DOUBT
-    doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)), sure)
-    content.look_at(doubted)
-    traces = (content.traces.get(one.target) for one in comparisons)
-    sides = list(map(Side, comparisons, scores, traces, witnessed(comparisons, scores)))
+    doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)), len(photos) <= SMALL_CASE)
+    images = {end for ends in doubted for end in ends}
+    content.look_at(images)
+    traces = [content.traces.get(one.target) for one in comparisons]
+    sides = list(map(Side, comparisons, scores, traces, witnessed(comparisons, scores), strict=True))
+    if len(photos) <= SMALL_CASE:
+        _add_close_ups(sides, doubted, content)
     links = [_described(pyramids, sides[at], sides[at ^ 1], *both) for at, both in enumerate(located)]
     for at in range(0, len(sides), 2):
-        if doubted.issuperset(located[at][0].ends) and _rests_on_looks(comparisons[at], scores[at]):
+        if images.issuperset(located[at][0].ends) and _rests_on_looks(comparisons[at], scores[at]):
             scores[at], scores[at + 1], confidence = weigh_direction(sides[at], sides[at + 1])
             # A redrawing is never sure. The doubts along a chain share their causes, and add up to no certainty.
             ceiling = {"direction_confidence": max(UNCOVERED, confidence * (scores[at].same_photo > UNCOVERED))}
             links[at : at + 2] = [(edit.model_copy(update=ceiling), donation) for edit, donation in links[at : at + 2]]
-    return evidence_of(links, among_rivals(comparisons, scores), scorer.id).model_copy(
-        update={"left_out": content.left_out}
-    )
+    evidence = evidence_of(links, among_rivals(comparisons, scores), scorer.id)
+    return evidence.model_copy(update={"left_out": content.left_out})
 
 
 def _score(scorer: Scorer, comparisons: list[Comparison]) -> list[Scores]:
@@ -66,14 +71,24 @@ def _score(scorer: Scorer, comparisons: list[Comparison]) -> list[Scores]:
     return [reviewed(one, comparisons[at ^ 1], raw[at], raw[at ^ 1]) for at, one in enumerate(comparisons)]
 
 
-def _in_doubt(comparisons: list[Comparison], scores: list[Scores], links: list[Link], sure: float) -> set[int]:
-    """The images whose traces are worth looking for."""
-    looks = {
-        (one.source, one.target) for one, odds in zip(comparisons, scores, strict=True) if _rests_on_looks(one, odds)
-    }
-    return {
-        end for link in links if link.ends in looks and (link.direction_confidence or 0) < sure for end in link.ends
-    }
+def _in_doubt(comparisons: list[Comparison], scores: list[Scores], links: list[Link], all_of_them: bool) -> set[Ends]:
+    """The links whose traces are worth looking for."""
+    looks = {(x.source, x.target) for x, odds in zip(comparisons, scores, strict=True) if _rests_on_looks(x, odds)}
+    return looks & {link.ends for link in links if all_of_them or (link.direction_confidence or 0) < IN_DOUBT}
+
+
+def _add_close_ups(sides: list[Side], doubted: set[Ends], content: Content) -> None:
+    def is_small(side: Side) -> bool:
+        _, _, width, height = cv2.boundingRect(side.disputed)
+        return (
+            side.traces is not None and not side.is_witnessed and 0 < width * height < SMALL_CHANGE * side.disputed.size
+        )
+
+    chosen = [at for at, one in enumerate(sides) if (one.comparison.source, one.comparison.target) in doubted]
+    rows = [row for at in chosen if is_small(sides[at]) and is_small(sides[at ^ 1]) for row in (at, at ^ 1)]
+    found = map_threads(lambda row: content.close_up(sides[row].comparison.target, sides[row].disputed), rows)
+    for row, close_up in zip(rows, found, strict=True):
+        sides[row] = replace(sides[row], close_up=close_up)
 
 
 def _rests_on_looks(comparison: Comparison, scores: Scores) -> bool:

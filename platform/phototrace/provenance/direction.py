@@ -14,7 +14,7 @@ from phototrace.provenance.compare import Comparison
 from phototrace.provenance.scorer import Scores
 from phototrace.traces.heatmaps import Traces, peak_of
 
-WEIGHTS = {"pixels": 0.1, "found": 1.0, "pasted": 0.4, "filled": 0.9, "vivid": 0.35}
+WEIGHTS = {"pixels": 0.05, "found": 1.01, "pasted": 0.43, "filled": 0.94, "vivid": 0.55}
 SETTLED = 5.5
 """The scorer's log odds count in full beyond this. It goes so far only where one file's saving shows in the other."""
 SHARED_DONOR = 0.6
@@ -31,6 +31,8 @@ class Side:
     traces: Traces | None
     is_witnessed: bool
     """By a third picture, on which the scorer's odds can rest."""
+    close_up: tuple[Traces, np.ndarray] | None = None
+    """The traces round a change too small to show among the whole picture's, and its mask."""
 
     @property
     def disputed(self) -> np.ndarray:
@@ -94,6 +96,7 @@ def _marks(side: Side) -> dict[str, float]:
             (1.01 - FOUND_FROM) / (1.01 - max(FOUND_FROM, features.get("pieces.best", 0.0)))
         )
     if side.traces:
-        cells = on_grid(side.disputed, side.traces.pasted)
-        marks |= {"pasted": peak_of(side.traces.pasted[cells]), "filled": peak_of(side.traces.filled[cells])}
+        traces, mask = side.close_up or (side.traces, side.disputed)
+        cells = on_grid(mask, traces.pasted)
+        marks |= {"pasted": peak_of(traces.pasted[cells]), "filled": peak_of(traces.filled[cells])}
     return marks

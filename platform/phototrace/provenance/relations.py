@@ -71,7 +71,7 @@ def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Sc
             return odds
         return replace(odds, donor=float(np.interp(odds.donor, (0, 0.5, 1), (0, 0.5, UNCOVERED))))
 
-    return list(map(doubted, comparisons, scores, witnessed(comparisons, scores)))
+    return list(map(doubted, comparisons, scores, witnessed(comparisons, scores), strict=True))
 
 
 def _is_cut_out(ahead: Comparison, back: Comparison) -> bool:
