@@ -14,7 +14,7 @@ from phototrace.provenance.compare import Comparison
 from phototrace.provenance.scorer import Scores
 from phototrace.traces.heatmaps import Traces, peak_of
 
-WEIGHTS = {"pixels": 0.05, "found": 1.01, "pasted": 0.43, "filled": 0.94, "vivid": 0.55}
+WEIGHTS = {"pixels": 0.04, "found": 1.09, "pasted": 0.45, "filled": 0.96, "vivid": 0.55}
 SETTLED = 5.5
 """The scorer's log odds count in full beyond this. It goes so far only where one file's saving shows in the other."""
 SHARED_DONOR = 0.6

@@ -59,11 +59,11 @@ def _traces(ahead: Side, back: Side) -> Iterator[str]:
         yield "a changed region of the later image repeats another part of the picture"
     if "added" in origins:
         yield "a changed region of the later image is also found in another of the photos"
-    if added["pasted"] + added["filled"] > TELLING:
+    if added["pasted"] + added["filled"] > TELLING and (ahead.scores.is_version or added["pasted"] > 0):
         what = "the changed region" if ahead.scores.is_version else "the shared piece"
-        look = "pasted in" if added["pasted"] > added["filled"] else "filled in"
+        look = "pasted in" if added["pasted"] > added["filled"] or not ahead.scores.is_version else "filled in"
         if ahead.disputed.any():
-            yield f"{what} looks more {look} in the later image than in the earlier"
+            yield f"in the later image, {what} looks more {look}"
         else:
             yield f"part of the later image looks more {look} than any of the earlier"
     if added["vivid"] > TELLING:

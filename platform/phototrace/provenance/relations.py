@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from phototrace.provenance.compare import Comparison
+from phototrace.provenance.comparisons import PLAINLY_FOUND
 from phototrace.provenance.scorer import Scores
 
 UNCOVERED = 0.85
@@ -55,7 +56,7 @@ def witnessed(comparisons: list[Comparison], scores: list[Scores]) -> list[bool]
 
 
 def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Scores]:
-    """A donor is not sure if another image holds the piece as well, nor with no host to show that the piece is new."""
+    """A donor is sure only if its piece matches plainly, no other image holds it as well, and a host lacks it."""
     offers = defaultdict(list)
     for one, odds in zip(comparisons, scores, strict=True):
         if odds.donated > 0.5:
@@ -67,7 +68,8 @@ def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Sc
         return any(x.features.get("pieces.correlation", 0.0) >= as_good for x in others)
 
     def doubted(one: Comparison, odds: Scores, has_host: bool) -> Scores:
-        if odds.donated <= 0.5 or (has_host and not has_rival(one)):
+        is_plain = one.features.get("pieces.correlation", 0.0) > PLAINLY_FOUND
+        if odds.donated <= 0.5 or (is_plain and has_host and not has_rival(one)):
             return odds
         return replace(odds, donor=float(np.interp(odds.donor, (0, 0.5, 1), (0, 0.5, UNCOVERED))))
 
