@@ -13,7 +13,7 @@ from phototrace.tables import spreadsheet_file
 from phototrace_dashboards.text import show
 
 Row = Mapping[str, Any]
-Sections = Mapping[str, Callable[[], None]]
+Sections = Mapping[str, Callable[[], object]]
 ROW_HEIGHT, ROWS_SHOWN, ROWS_SENT = 35, 12, 2000
 
 

@@ -5,7 +5,8 @@ import streamlit as st
 from phototrace.retrieval.results import ArchiveFamily
 from phototrace.text import counted
 from phototrace_app.archive.families import count_unsorted, family_case, list_families, sort_families
-from phototrace_dashboards import archive, background, widgets
+from phototrace_dashboards import background, widgets
+from phototrace_dashboards.pages import archive
 from phototrace_dashboards.text import news, redraw, show
 
 PAGE = "families"

@@ -18,7 +18,8 @@ from phototrace_app.archive.families import case_of
 from phototrace_app.archive.indexing import DEFAULT_COLLECTION, MAX_NAME_LENGTH, index
 from phototrace_app.archive.search import search
 from phototrace_app.investigate import investigate
-from phototrace_dashboards import archive, background, widgets
+from phototrace_dashboards import background, widgets
+from phototrace_dashboards.pages import archive
 from phototrace_dashboards.text import news, notice, redraw, show
 
 PAGE = "search"
@@ -110,7 +111,7 @@ def _fill() -> None:
     if asked and not (files or folder):
         redraw("Drop in images, or name a folder.", tone="warn")
     if asked:
-        sources = [*files, *([Path(folder).expanduser()] if folder else [])]
+        sources: list[ImageFile | Path] = [*files, *([Path(folder).expanduser()] if folder else [])]
         widgets.clear_uploads()
         background.start(PAGE, lambda progress: index(sources, name, workers=0, progress=progress), _filled)
 
