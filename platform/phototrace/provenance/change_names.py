@@ -11,12 +11,13 @@ from phototrace.provenance.compare import carry
 from phototrace.provenance.direction import Side, on_grid
 from phototrace.provenance.links import Change, ChangedRegion, Edit
 from phototrace.provenance.outlines import changed_regions, outlines_of
+from phototrace.traces.heatmaps import peak_of
 
 CHANGED = 0.3
 TEXT = 0.8
 EXPLAINED = 0.5
 MARKED = 0.0
-"""The mean log odds over a region from which its traces count."""
+"""The log odds at a region's peak from which its traces count."""
 BUSIER = 1.3
 
 
@@ -54,7 +55,7 @@ def _name(mask: np.ndarray, side: Side, source: Pyramid, target: Pyramid) -> Cha
     if side.traces is None:
         return "changed"
     cells = on_grid(mask, side.traces.pasted)
-    pasted, filled = (float(one[cells].mean()) for one in (side.traces.pasted, side.traces.filled))
+    pasted, filled = (peak_of(one[cells]) for one in (side.traces.pasted, side.traces.filled))
     was, now = (
         cv2.mean(edges, mask)[0] for edges in (carry(source.edges, source, target, comparison.homography), target.edges)
     )

@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import cv2
+import networkx as nx
 import numpy as np
 
 from phototrace.provenance.compare import Comparison
@@ -73,7 +74,22 @@ def among_rivals(comparisons: list[Comparison], scores: list[Scores]) -> list[Sc
             return odds
         return replace(odds, donor=float(np.interp(odds.donor, (0, 0.5, 1), (0, 0.5, UNCOVERED))))
 
-    return list(map(doubted, comparisons, scores, witnessed(comparisons, scores), strict=True))
+    scores = list(map(doubted, comparisons, scores, witnessed(comparisons, scores), strict=True))
+    return _with_best_of_near_copies(comparisons, scores)
+
+
+def _with_best_of_near_copies(comparisons: list[Comparison], scores: list[Scores]) -> list[Scores]:
+    """Near-copies of a donor or a composite share out the odds of a paste. The likeliest pair stands for them all."""
+    pastes = nx.Graph()
+    for at, (one, odds) in enumerate(zip(comparisons, scores, strict=True)):
+        if odds.donated > UNCOVERED:
+            pastes.add_edge(("from", one.source), ("into", one.target), row=at)
+    for members in nx.connected_components(pastes):
+        rows = [at for *_, at in pastes.edges(members, data="row")]
+        best, together = max(rows, key=lambda at: (scores[at].donor, at)), sum(scores[at].donor for at in rows)
+        if scores[best].donor < 0.5 <= together:
+            scores[best] = replace(scores[best], donor=0.5)
+    return scores
 
 
 def _is_cut_out(ahead: Comparison, back: Comparison) -> bool:
