@@ -27,7 +27,7 @@ def diagnose() -> Iterator[Diagnosis]:
         try:
             yield Diagnosis(part=part, works=True, detail=probe())
         except Exception as error:  # Whatever broke, the other parts are still worth trying.
-            if isinstance(error, ModuleNotFoundError) and (advice := how_to_install(error)):
+            if isinstance(error, ModuleNotFoundError) and (advice := how_to_install(error, part.split()[0])):
                 yield Diagnosis(part=part, works=True, detail=f"left out; {advice}")
             else:
                 yield Diagnosis(part=part, works=False, detail=first_line(error), remedy=remedy)
