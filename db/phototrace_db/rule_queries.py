@@ -75,7 +75,7 @@ class StoredRules:
         """The Normal Rules that a person added, each with its outline."""
         source = self.session.scalar(select(SourceRow.id).filter_by(set_id=self.set_id, origin="hand"))
         rows = self.session.execute(select(RuleRow.text, RuleRow.outline).filter_by(source_id=source, kind="normal"))
-        outlines = {rule: outline for rule, outline in rows}
+        outlines = dict(rows.all())
         return [(rule, outlines[rule.text]) for rule in self.rules([(rule, "normal") for rule in outlines])]
 
     def vouched_outlines(self) -> list[str]:
