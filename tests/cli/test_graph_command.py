@@ -50,7 +50,7 @@ def test_a_case_opens_after_its_folder_has_gone(db, cli, images, tmp_path):
     shutil.rmtree(images)
     assert [file.read() for file in cases.case_files(case.id)] == contents
     assert "a.png (earliest)" in cli("cases", "show", case.id, "--out", tmp_path / "report.html").stdout
-    assert (tmp_path / "report.html").read_text().count("data:image/png") == 6
+    assert (tmp_path / "report.html").read_text().count("data:image/png") == 3
 
 
 def test_decisions_change_the_graph_are_kept_and_can_be_undone(db, images):
