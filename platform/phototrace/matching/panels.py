@@ -127,8 +127,14 @@ class _Layout:
         )
         if np.count_nonzero(ink & beside) <= least:
             return False
-        marks = cv2.connectedComponents(self.ink)[1]
-        return bool(np.isin(marks[ink], marks[ink & ~beside], invert=True, kind="table").sum() > least)
+        _, marks, stats, _ = cv2.connectedComponentsWithStats(self.ink)
+        sides, sizes = stats[:, 2:4], stats[:, 4].copy()
+        span = (sides / (outer[2:] - outer[:2])).max(1)
+        is_line = (sides.min(1) < 8) | (span > 0.97) | ((span > 0.3) & (sizes < sides.prod(1) / 4))
+        is_upright_strip = sides[:, 1] > 4 * sides[:, 0]
+        sizes[is_line | is_upright_strip] = 0  # The edges of a border or a letterbox.
+        sizes[marks[~beside]] = sizes[0] = 0
+        return bool(sizes.sum() > least)
 
     def _is_photo(self, box: np.ndarray) -> bool:
         """Rather than a sliver, or a heading with an avatar."""

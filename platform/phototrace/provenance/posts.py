@@ -40,7 +40,9 @@ def weigh_frames(matches: Matches, pairs: list[Pair]) -> list[Pair]:
     dropped = []
     for pair in framed:
         before, after = writing(*pair), writing(*pair[::-1])
-        if min(before.own_share, after.own_share) > SOME:
+        # Two drawings with no line in common are not one template filled in twice, but a redrawing or a negative.
+        is_comparable = any(one.panel for one in pair) or _is_kept(before, after)
+        if is_comparable and min(before.own_share, after.own_share) > SOME:
             confidence = SAME_TEMPLATE if before.shared_share > SOME else APART
             dropped.append(pair)
             note_common_source(matches, pair, confidence)
@@ -155,5 +157,6 @@ def state_of(link: Link) -> str:
     if link.regions or link.region:
         return "part of it was changed"
     if others := sorted({edit.kind for edit in link.edits}.difference(HARMLESS_KINDS)):
-        return f"it was edited as a whole ({', '.join(others)}), and no other change was found"
+        how = "cropped" if others == ["crop"] else f"edited as a whole ({', '.join(others)})"
+        return f"it was {how}, and no other change was found"
     return "apart from size and compression, no change to it was found"
