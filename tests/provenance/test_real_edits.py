@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import cv2
+import networkx as nx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -169,3 +170,11 @@ def test_accuracy_holds_its_floor_on_cases_made_from_the_bundled_photos(tmp_path
         found = NamedGraph.of(build_graph(case.files))
         scores.append(overlap(found, case.truth, True).eo if case.edits else float(not found.links))
     assert np.mean(scores) >= floor
+
+
+def test_copies_of_an_absent_photo_all_stay_joined_by_a_link_or_a_relation():
+    chance = Chance(0)
+    graph = graph_of(**{str(n): posted(CAT, chance.uniform(0.6, 1), chance.randint(60, 92)) for n in range(12)})
+    joined = nx.Graph([*(link.ends for link in graph.links), *(one.nodes for one in graph.related)])
+    assert len(joined) == 12 and nx.is_connected(joined)
+    assert min(link.confidence for link in graph.links) >= 0.5

@@ -9,7 +9,7 @@ from phototrace.images import Box
 from phototrace.matching.geometry import inverse, project
 from phototrace.provenance.constraints import LEAST_CONFIDENCE, Constraints
 from phototrace.provenance.evidence import Candidate
-from phototrace.provenance.links import Link
+from phototrace.provenance.links import ChangedRegion, Link
 
 SAME_PIECE = 0.4
 
@@ -30,7 +30,9 @@ def donor_links(constraints: Constraints, edits: list[Link], family: Mapping[int
     for offer in sorted(offers.values(), key=lambda link: (link.ends not in confirmed, -link.confidence, link.ends)):
         earliest = _at_first_appearance(offer, parent_link)
         # A later version that only inherited the piece can score a little above the one that received it.
-        link = offer if offer.ends in confirmed else offers.get(earliest.ends, offer)
+        is_seen_arriving = earliest.target in parent_link and offer.source not in constraints.decided_on
+        is_seen_arriving = is_seen_arriving and earliest.confidence >= LEAST_CONFIDENCE
+        link = offer if offer.ends in confirmed else offers.get(earliest.ends, earliest if is_seen_arriving else offer)
         if link.ends in constraints.forbidden or history.has_edge(*link.ends) or nx.has_path(history, *link.ends[::-1]):
             continue
         is_taken = any(
@@ -59,7 +61,10 @@ def _at_first_appearance(link: Link, parent_link: Mapping[int, Link]) -> Link:
         outline = project(back, np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float))
         region = Box.from_corners(*np.maximum(outline.min(0), 0), *outline.max(0))
         homography = tuple(map(tuple, (back @ np.array(link.homography)).tolist()))
-        link = link.model_copy(update={"target": step.source, "region": region, "homography": homography})
+        outlines = (np.rint(project(back, np.array(one.outline, float))).clip(0).tolist() for one in link.regions)
+        regions = tuple(ChangedRegion(outline=outline, change="added") for outline in outlines)
+        moved = {"target": step.source, "region": region, "regions": regions, "homography": homography}
+        link = link.model_copy(update=moved | {"confidence": min(link.confidence, step.confidence)})
     return link
 
 

@@ -1,6 +1,6 @@
 """The result of every method: images, and the links between them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import networkx as nx
@@ -94,7 +94,7 @@ class ProvenanceGraph(BaseModel, frozen=True):
         lineage = nx.DiGraph([(family[link.source], family[link.target]) for link in self.links])
         lineage.add_nodes_from(family.values())
         surest: dict[frozenset[int], Related] = {}
-        for one in sorted(self.evidence.related if self.evidence else (), key=lambda one: (-one.confidence, one.nodes)):
+        for one in sorted(self._relations(), key=lambda one: (-one.confidence, one.nodes)):
             a, b = (family[at] for at in one.nodes)
             is_told = a == b or lineage.has_edge(a, b) or lineage.has_edge(b, a)
             if one.relation == "common source":
@@ -102,6 +102,17 @@ class ProvenanceGraph(BaseModel, frozen=True):
             if not is_told and one.confidence >= LIKELY:
                 surest.setdefault(frozenset((a, b)), one)
         return sorted(surest.values(), key=lambda one: one.nodes)
+
+    def _relations(self) -> Iterator[Related]:
+        """Versions of one photo stay related where no one of them is the likely parent of another."""
+        if self.evidence is None:
+            return
+        yield from self.evidence.related
+        decided = {frozenset(one.ends) for one in self.decisions}
+        for one in self.evidence.candidates:
+            source, target = one.as_edit.ends
+            if source < target and one.same_photo > LIKELY and frozenset((source, target)) not in decided:
+                yield Related(nodes=(source, target), relation="common source", confidence=LIKELY)
 
     @property
     def left_out(self) -> tuple[str, ...]:
