@@ -21,8 +21,8 @@ from phototrace.traces.clones import find_clones
 from phototrace.traces.heatmaps import find_traces, peak_of
 
 VARIANTS = 3
-CLONE_ALARMS = 0.01
-MARGIN = 0.01
+CLONE_ALARMS = 0.005
+MARGIN = 0.015
 """Held back, because photos from another source are flagged more often than the calibration's."""
 
 

@@ -34,8 +34,10 @@ def test_materials_outline_a_boxed_object_and_redraw_its_photo(tmp_path):
     from phototrace_training.edits.prepare_materials import prepare_materials
 
     (tmp_path / "photos").mkdir()
-    sample("coffee").resize((96, 64)).save(tmp_path / "photos/cup.png")
-    (tmp_path / "boxes.jsonl").write_text(json.dumps({"file": "cup.png", "boxes": [{"bbox": [27, 2, 39, 47]}]}))
+    picture = sample("coffee").resize((96, 64))
+    picture.paste("blue", (30, 10, 60, 45))
+    picture.save(tmp_path / "photos/cup.png")
+    (tmp_path / "boxes.jsonl").write_text(json.dumps({"file": "cup.png", "boxes": [{"bbox": [30, 10, 30, 35]}]}))
     assert prepare_materials(tmp_path / "photos", tmp_path / "boxes.jsonl", tmp_path / "made", copies=1) == 1
     made = Material.of(load_photo(find_images(tmp_path / "photos")[0]), tmp_path / "made", Chance(0))
     assert (made.objects[20, 46], made.objects[55, 5]) == (1, 0)

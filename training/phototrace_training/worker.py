@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -76,7 +76,7 @@ class Worker:
         """The network, wrapped so that gradients are averaged over workers. It must be on `device` already."""
         return ray.train.torch.prepare_model(network, move_to_device=False, parallel_strategy_kwargs=options)
 
-    def batches(self, batches: Dataset, steps: range, loaders: int | None = None) -> Iterator[Any]:
+    def batches(self, batches: Dataset, steps: Sequence[int], loaders: int | None = None) -> Iterator[Any]:
         """`batches[step]` for each step, made ahead in `loaders` processes: by default one a core, if there are two."""
         loaders = (self.cpus if self.cpus > 1 else 0) if loaders is None else loaders
         ahead = {"num_workers": loaders, "multiprocessing_context": START_METHOD} if loaders else {}

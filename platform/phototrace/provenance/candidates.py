@@ -141,7 +141,7 @@ def _described(pyramids: list[Pyramid], ahead: Side, back: Side, as_edit: Link, 
     regions, local = name_changes(ahead, source, target)
     edits = describe_edits(comparison, source, target, homography, odds, local)
     reasons = reasons_for(ahead, back, source, target, edits if ahead.scores.is_version else ())
-    edit = {"edits": edits, "regions": regions, "reasons": reasons}
+    edit: dict[str, object] = {"edits": edits, "regions": regions, "reasons": reasons}
     edit |= {} if regions else {"region": None, "source_region": None}
     donation = {"edits": describe_donation(comparison, source, homography), "reasons": reasons}
     if ahead.scores.donated > NEGLIGIBLE:

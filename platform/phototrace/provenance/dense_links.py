@@ -35,7 +35,10 @@ def compare_densely(
     pairs = _pairs_apart(len(pyramids), comparisons, scores, content)
 
     def look(pair: tuple[int, int]) -> tuple[DenseMatch, tuple[Comparison, Comparison]] | None:
-        match = verify_dense(*(pyramids[at] for at in pair), *(content.descriptors[at] for at in pair))  # type: ignore[call-arg]
+        source, target = pair
+        match = verify_dense(
+            pyramids[source], pyramids[target], content.descriptors[source], content.descriptors[target]
+        )
         both = match and _compared(pyramids, *pair, match)
         return (match, both) if match and both else None
 

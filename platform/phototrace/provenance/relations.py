@@ -13,6 +13,7 @@ import numpy as np
 
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.comparisons import PLAINLY_FOUND
+from phototrace.provenance.links import EditKind
 from phototrace.provenance.scorer import Scores
 
 UNCOVERED = 0.85
@@ -31,7 +32,11 @@ def reviewed(ahead: Comparison, back: Comparison, scores: Scores, reverse: Score
     if impossible > 0.3 and not scores.is_version:
         is_whole = not ahead.partial and max(one.features["canvas.covered"] for one in (ahead, back)) > 0.95
         is_whole = is_whole and not _is_cut_out(ahead, back)
-        edits = scores.edits | {"redrawn": min(scores.edits["redrawn"], 0.5), "local change": 0.5}
+        edits: dict[EditKind, float] = {
+            **scores.edits,
+            "redrawn": min(scores.edits["redrawn"], 0.5),
+            "local change": 0.5,
+        }
         scores = replace(scores, same_scene=0, common_source=0)
         return replace(scores, same_photo=UNCOVERED, edits=edits) if is_whole else scores
     scores = _pooled(scores, reverse)

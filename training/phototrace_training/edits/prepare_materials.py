@@ -46,7 +46,9 @@ def prepare_materials(photos: Path, boxes: Path, out: Path, copies: int, progres
     boxed, device = _read_boxes(boxes), prepare_device()
     precision = torch.bfloat16 if device.type == "cuda" else torch.float32
     segmenter = _segmenter().to(device, precision)
-    autoencoder = AutoencoderKL.from_pretrained(model_folder(AUTOENCODER), torch_dtype=precision).to(device)
+    autoencoder = AutoencoderKL.from_pretrained(
+        model_folder(AUTOENCODER), torch_dtype=precision, low_cpu_mem_usage=False
+    ).to(device)
     files, done = find_images(photos), 0
     for file in tracked(files, "Preparing photos", len(files), progress):
         photo = try_load_photo(file, MAX_SIDE)

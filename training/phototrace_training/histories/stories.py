@@ -119,19 +119,17 @@ def pair(history: History, next_photo: NextPhoto) -> None:
 
 def _forged(photo: Material, next_photo: NextPhoto, chance: Chance) -> tuple[Pixels, str]:
     """The pixels, and the edit's name."""
-    forge = chance.weighted(
-        {forgeries.add: 24, forgeries.replace: 16, forgeries.transplant: 10, "inpaint": 32, "clone": 18}
-    )
-    if forge == "inpaint":
+    kind = chance.weighted({"add": 24, "replace": 16, "transplant": 10, "inpaint": 32, "clone": 18})
+    if kind == "inpaint":
         for _ in range(chance.weighted({1: 6, 2: 2, 4: 2})):
             photo = Material(forgeries.remove(photo, chance)[0], photo.objects)
         return photo.pixels, "inpaint"
-    if isinstance(forge, str):
+    if kind == "clone":
         cloned = (
             forgeries.add(photo, photo, chance)[0] if chance.happens(0.3) else retouching.clone(photo.pixels, chance)
         )
         return cloned, "clone"
-    return forge(photo, next_photo(), chance)[0], SPLICE
+    return getattr(forgeries, kind)(photo, next_photo(), chance)[0], SPLICE
 
 
 def chain(history: History, next_photo: NextPhoto) -> None:
