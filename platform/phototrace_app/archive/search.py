@@ -1,6 +1,7 @@
 """Searching a collection."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -70,7 +71,11 @@ def _matches(session: Session, relatives: dict[int, Relative], copy: int | None)
     copies = [] if copy is None else holdings(session, [copy], with_near_copies=False)[copy]
     matches = [SearchMatch(**dict(one)) for one in copies]
     for image, found in relatives.items():
-        facts = {"score": round(found.score, 4), "relation": found.relation, "inliers": found.verdict.inliers}
+        facts: dict[str, Any] = {
+            "score": round(found.score, 4),
+            "relation": found.relation,
+            "inliers": found.verdict.inliers,
+        }
         via = next((one.file for one in held.get(found.via.image) or copies), None) if found.via else None
         matches += [
             SearchMatch(**dict(one), **facts, via=via, region=_region(found, *one.size)) for one in held.get(image, ())
