@@ -18,9 +18,9 @@ def demo(
     ] = False,
 ) -> None:
     """Make an example case, build its graph and write its report."""
-    from phototrace.example import write_example
+    from phototrace.example import write_demo
 
-    write_example(folder / "images")
+    write_demo(folder / "images")
     graph([folder / "images"], out=[folder / "report.html"], name="the example")
     console.print(f"Open the report: {plain((folder / 'report.html').absolute().as_uri())}", soft_wrap=True)
     if full:
