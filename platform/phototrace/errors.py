@@ -1,5 +1,10 @@
 """Errors that a user can act on. Every interface shows their message as one line, with no traceback."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class PhototraceError(Exception):
     """Says what is wrong and, where it can, how to mend it."""
@@ -23,6 +28,11 @@ class UnavailableError(PhototraceError):
 
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
+
+
+def first_problem(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
 
 
 def describe(error: BaseException) -> str:

@@ -35,7 +35,7 @@ def read_table(
     """Stream (line number, row) from a CSV file. A row holds the columns asked for that the file has.
 
     The header is the first line that names every required column, in any letter case and with any usual
-    separator. Titles above it, repeats of it and empty rows are passed over.
+    separator. Titles above it, repeats of it, empty rows and Markdown's fences are passed over.
     """
     lines = read_lines(path)
     head = list(islice(lines, HEADER_SEARCH_LINES))
@@ -45,7 +45,7 @@ def read_table(
     try:
         for row in rows:
             cells = [cell.strip() for cell in row]
-            if not any(cells) or (_key(cells[0]) == header[0] and [_key(cell) for cell in cells] == header):
+            if "".join(cells) in ("", "```") or (_key(cells[0]) == header[0] and list(map(_key, cells)) == header):
                 continue
             line = header_line + rows.line_num
             if any(cells[len(header) :]):

@@ -9,8 +9,8 @@ def path_text(path: str | os.PathLike[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """With spaces for control characters, which neither XML nor Postgres can hold."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    """With spaces for control characters, which neither XML nor Postgres can hold. Persian needs its joiners."""
+    return "".join(letter if letter.isprintable() or letter in "\u200c\u200d" else " " for letter in text)
 
 
 def counted(count: int, noun: str) -> str:

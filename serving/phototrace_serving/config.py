@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from phototrace.errors import InputError
+from phototrace.errors import InputError, first_problem
 from phototrace.tables import read_lines
 
 ServiceName = Literal["embedding", "graph", "search", "detection", "captioner"]
@@ -67,8 +67,7 @@ def serve_config(changes: dict[str, Any], cores: int, gpus: int = 0) -> ServeCon
     try:
         return ServeConfig.model_validate(settings)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"serving config, {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
+        raise InputError(f"serving config, {first_problem(error)}") from error
 
 
 def _defaults(cores: int, gpus: int) -> dict[str, dict[str, Any]]:

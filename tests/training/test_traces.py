@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from phototrace.errors import InputError
 from phototrace.images import find_images, load_photo
 from phototrace.models.backbone import load_backbone
 from phototrace.traces.heatmaps import traces_in
@@ -52,3 +53,15 @@ def test_a_head_trained_on_ray_learns_and_gives_maps_of_any_shape(db, tmp_path):
     features = load_backbone().describe(np.asarray(sample("coffee")), (9, 6))
     assert traces_in(features, find_model(run.model_id, "traces")).filled.shape == (6, 9)
     assert run.metrics["loss"] < 0.8
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "lists no photo"), ('\n{"file": "a.jpg", "boxes": [{"bbox": [NaN, 0, 9, 9]}]}', r"line 2: boxes\.0\.bbox")],
+)
+def test_unusable_boxes_are_refused_with_the_cause(tmp_path, text, message):
+    from phototrace_training.edits.prepare_materials import prepare_materials
+
+    (tmp_path / "boxes.jsonl").write_text(text)
+    with pytest.raises(InputError, match=message):
+        prepare_materials(tmp_path, tmp_path / "boxes.jsonl", tmp_path / "made", copies=0)

@@ -18,7 +18,8 @@ def described_by(file: str, captions: Sequence[str]) -> Described:
     """The captions keep their order, which counts as their rank."""
     if len(captions) > MAX_CAPTIONS or any(len(caption) > MAX_LETTERS for caption in captions):
         raise LimitError(f"an image may have {MAX_CAPTIONS} captions of {MAX_LETTERS} letters each")
-    regions = [Region(box=None, caption=_storable(text).strip(), confidence=1) for text in captions if text.strip()]
+    tidied = (" ".join(_storable(text).split()) for text in captions)
+    regions = [Region(box=None, caption=text, confidence=1) for text in tidied if text]
     return Described(file=_storable(file), regions=regions)
 
 

@@ -129,7 +129,7 @@ def _is_exported(entry: Entry) -> bool:
 
 
 def _count(text: str, path: Path, line: int) -> int:
-    if re.fullmatch(r"[0-9]{1,12}(\.00?)?", text) and (count := int(float(text))):
+    if re.fullmatch(r"[0-9]{1,12}(\.00?)?|[1-9](\.[0-9]+)?[Ee]\+0[0-9]", text) and (count := round(float(text))):
         return count
     raise InputError(f"{path}, line {line}: the count is {text!r}, but must be a whole number from 1, with digits only")
 

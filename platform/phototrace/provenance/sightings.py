@@ -1,5 +1,7 @@
 """What an analyst knows of an image that its pixels do not show: where and when it was first seen."""
 
+import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
@@ -12,6 +14,7 @@ from phototrace.tables import TextFile, read_table
 DAY_LENGTH = len("2024-03-01")
 COLUMNS = ("address", "first_seen", "note")
 WIDEST_ZONE = timedelta(hours=14)
+YEAR_LAST = re.compile(r"^(\d\d?)[./-](\d\d?)[./-](\d{4})\b")
 
 
 def checked_time(text: str) -> str:
@@ -65,12 +68,25 @@ class Sighting(BaseModel, frozen=True, extra="forbid"):
 
 def read_sightings(path: TextFile) -> list[Sighting]:
     """From a CSV file with the column `file`, and any of `COLUMNS`. A blank cell changes nothing."""
+    rows = dict(read_table(path, ["file"], COLUMNS))
+    if not any(len(row) > 1 for row in rows.values()):
+        raise InputError(f"{path} needs rows with one of these columns beside file: {', '.join(COLUMNS)}")
+    year_first = _date_order(row.get("first_seen", "") for row in rows.values())
     sightings = []
-    for line, row in read_table(path, ["file"], COLUMNS):
-        if len(row) == 1:
-            raise InputError(f"{path} needs one of these columns beside file: {', '.join(COLUMNS)}")
+    for line, row in rows.items():
+        row["first_seen"] = YEAR_LAST.sub(year_first, row.get("first_seen", ""))
         try:
             sightings.append(Sighting(file=row.pop("file"), **{name: cell for name, cell in row.items() if cell}))
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from error
     return sightings
+
+
+def _date_order(times: Iterable[str]) -> str:
+    """A spreadsheet saves a whole column one way, so a 25/11/2024 in it says how to read 01/03/2024.
+
+    Returns the template that puts the year first, or changes nothing where the column does not show one order.
+    """
+    dates = list(filter(None, map(YEAR_LAST.match, times)))
+    shown = [order for day, order in ((1, r"\3-\2-\1"), (2, r"\3-\1-\2")) if any(int(x[day]) > 12 for x in dates)]
+    return shown[0] if len(shown) == 1 else r"\g<0>"

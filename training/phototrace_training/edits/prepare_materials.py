@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from torch.nn.functional import interpolate
 from transformers import Sam2Config, Sam2Model
 
-from phototrace.errors import InputError, first_line
+from phototrace.errors import InputError, first_problem
 from phototrace.images import Photo, Pixels, find_images, try_load_photo
 from phototrace.images.encode import to_jpeg, to_png
 from phototrace.models.backbone import DEVIATION, MEAN, resized
@@ -30,7 +30,7 @@ BOX_SHARES = (0.006, 0.75)
 MOST_BOXES = 8
 
 
-class _Annotation(BaseModel):
+class _Annotation(BaseModel, allow_inf_nan=False):
     bbox: tuple[float, float, float, float]
     iscrowd: bool = False
 
@@ -73,10 +73,14 @@ def _segmenter() -> Sam2Model:
 
 
 def _read_boxes(file: Path) -> dict[str, list[_Annotation]]:
-    try:
-        rows = [_BoxedPhoto.model_validate_json(line) for line in read_lines(file) if line.strip()]
-    except ValidationError as error:
-        raise InputError(f"each line of {file} must be JSON with `file` and `boxes`: {first_line(error)}") from error
+    rows = []
+    for number, line in enumerate(read_lines(file), 1):
+        try:
+            rows += [_BoxedPhoto.model_validate_json(line)] if line.strip() else []
+        except ValidationError as error:
+            raise InputError(f"{file}, line {number}: {first_problem(error)}") from error
+    if not rows:
+        raise InputError(f"{file} lists no photo")
     return {row.file.name: row.boxes or [] for row in rows}
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import ijson
 from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
-from phototrace.errors import InputError, first_line
+from phototrace.errors import InputError, first_line, first_problem
 
 
 class RegionRecord(BaseModel, allow_inf_nan=False):
@@ -38,7 +38,7 @@ def read_records(path: Path) -> Iterator[ImageRecord]:
                 number += 1
                 yield ImageRecord.model_validate(item)
     except ValidationError as error:
-        raise InputError(f"{path}, image {number}: {_first_problem(error)}") from error
+        raise InputError(f"{path}, image {number}: {first_problem(error)}") from error
     except (ijson.JSONError, UnicodeDecodeError) as error:
         reason = first_line(error)
         place = f"after image {number}" if number else "before its first image ends"
@@ -54,14 +54,9 @@ def read_split(path: Path, part: str) -> frozenset[str]:
     try:
         parts = TypeAdapter(dict[str, list[int | str]]).validate_json(path.read_text(encoding="utf-8-sig"))
     except ValidationError as error:
-        raise InputError(f"{path} should map each part to its image ids: {_first_problem(error)}") from error
+        raise InputError(f"{path} should map each part to its image ids: {first_problem(error)}") from error
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"cannot read {path} as UTF-8 text: {error}") from error
     if not parts.get(part):
         raise InputError(f"{path} lists no image under {part!r}")
     return frozenset(map(str, parts[part]))
-
-
-def _first_problem(error: ValidationError) -> str:
-    first = error.errors()[0]
-    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")

@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field, NonNegativeInt, ValidationError, model_validator
 
-from phototrace.errors import InputError
+from phototrace.errors import InputError, first_problem
 from phototrace.tables import read_lines
 
 
@@ -49,6 +49,4 @@ class Document[NodeT: BaseModel](BaseModel):
         try:
             return cls.model_validate_json("".join(read_lines(path)))
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"]))
-            raise InputError(f"{path}: {place + ': ' if place else ''}{first['msg']}") from error
+            raise InputError(f"{path}: {first_problem(error)}") from error
