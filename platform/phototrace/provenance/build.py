@@ -24,7 +24,7 @@ from phototrace.provenance.graph import Link, Node, ProvenanceGraph
 from phototrace.provenance.options import Options
 
 METHODS = ("auto", "tae", "sift", "orb", "resnet18", "alexnet", "surf", "delf", "deepmatching")
-EMBEDDING_METHODS = ("auto", "tae")
+EMBEDDING_METHODS = ("tae",)
 MAX_IMAGES = 2000
 PATCH_METHOD_SIDE = 1024
 AUTO_SIDES = (1024, 4096)
@@ -41,7 +41,7 @@ def build_graph(
 ) -> ProvenanceGraph:
     """Find which of these images was edited from which.
 
-    `model` is an embedding model's folder, in place of the shipped one. `weights` is a link scorer for `auto`,
+    `model` is an embedding model's folder for `tae`. `weights` is a link scorer for `auto`,
     or the network's file for `alexnet`. Unreadable files are listed in the graph's `skipped`.
     """
     check_method(method)

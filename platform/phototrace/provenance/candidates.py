@@ -9,7 +9,6 @@ import numpy as np
 from phototrace.images import Photo
 from phototrace.matching.geometry import inverse
 from phototrace.matching.pyramid import Pyramid
-from phototrace.models.embedder import load_embedder
 from phototrace.parallel import map_threads
 from phototrace.provenance.change_names import name_changes
 from phototrace.provenance.compare import Comparison
@@ -39,7 +38,7 @@ SMALL_CASE = 9
 def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
     """From cheap to dear: keypoints and pixels first, and the backbone only for what they leave apart or in doubt."""
     scorer = load_scorer(options.weights)
-    pyramids, comparisons = gather(photos, load_embedder(options.model), options.progress)
+    pyramids, comparisons = gather(photos, options.progress)
     note_descriptors([pyramid.coarse.keypoints.descriptors for pyramid in pyramids])
     content, scores = Content(pyramids, options.progress), _score(scorer, comparisons)
     comparisons, dense = compare_densely(pyramids, comparisons, scores, content, options.progress)

@@ -10,7 +10,6 @@ from threadpoolctl import ThreadpoolController
 
 from phototrace.images import Photo
 from phototrace.matching.pyramid import Features, Pyramid
-from phototrace.models.embedder import Embedder
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace.provenance.compare import Comparison, Pairing, compare
@@ -23,9 +22,7 @@ from phototrace.provenance.shortlist import Distances
 PLAINLY_FOUND = 0.8
 
 
-def gather(
-    photos: Sequence[Photo], embedder: Embedder, progress: Progress = silent
-) -> tuple[list[Pyramid], list[Comparison]]:
+def gather(photos: Sequence[Photo], progress: Progress = silent) -> tuple[list[Pyramid], list[Comparison]]:
     """Comparisons come in twos: each pair one way round, then the other."""
     with _libraries().limit(limits=1, user_api="blas"):  # The work is already spread over threads.
         pyramids = map_threads(Pyramid, photos, "Finding keypoints", progress)
@@ -35,7 +32,7 @@ def gather(
                 Pyramid(one.photo, True) if at in grouping.negatives else one for at, one in enumerate(pyramids)
             ]
             grouping = group_images(pyramids, progress)
-        comparisons, backbone = _compare_within_groups(pyramids, grouping, embedder, progress)
+        comparisons, backbone = _compare_within_groups(pyramids, grouping, progress)
         parts = find_changed_parts([one for one in comparisons if frozenset((one.source, one.target)) in backbone])
         found = map_threads(lambda one: find_sources(pyramids, grouping, one), parts, "Looking for donors", progress)
         sources = sorted((source for some in found for source in some), key=lambda source: -source.correlation)
@@ -51,11 +48,11 @@ def _libraries() -> ThreadpoolController:
 
 
 def _compare_within_groups(
-    pyramids: list[Pyramid], grouping: Grouping, embedder: Embedder, progress: Progress
+    pyramids: list[Pyramid], grouping: Grouping, progress: Progress
 ) -> tuple[list[Comparison], set[frozenset[int]]]:
     """The comparisons, and the pairs that are likeliest to be links."""
     groups = [group for group in grouping.groups if len(group.to_frame) > 1]
-    distances = {group: Distances(pyramids, group, grouping.centre(group), embedder) for group in groups}
+    distances = {group: Distances(pyramids, group, grouping.centre(group)) for group in groups}
     pairings = [Pairing(a, b, group.between(a, b)) for group in groups for a, b in distances[group].shortlist()]
     comparisons = _compare_all(pyramids, pairings, progress)
     for comparison in comparisons:

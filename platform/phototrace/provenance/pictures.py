@@ -98,6 +98,9 @@ def joined(panels: Sequence[Box], photo: Photo) -> list[Box]:
 def in_files(link: Link, source: Picture, target: Picture) -> Link:
     """A link between two pictures as one between their files."""
 
+    if not any(one.panel or one.seconds is not None for one in (source, target)):
+        return link.model_copy(update={"source": source.file, "target": target.file})
+
     def moved(box: Box | None, picture: Picture) -> Box | None:
         return box and box.model_copy(update={"x": box.x + picture.box.x, "y": box.y + picture.box.y})
 

@@ -25,6 +25,8 @@ EDIT_KINDS: tuple[EditKind, ...] = (
 OUTPUTS = (*HEADS, *EDIT_KINDS)
 UNLISTED_OUTPUTS = tuple(name for name in OUTPUTS if name not in ("same_scene", "common_source", "redrawn"))
 """Those of a scorer whose card does not list them."""
+STAND_INS = {"embedding.excess": "rivals.grain_rank", "embedding.rank": "rivals.grain_rank"}
+"""For the features that a scorer trained by release 0.2.0 asks for, and that are no longer measured."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def feature_table(comparisons: Sequence[Comparison], names: Sequence[str]) -> np
 
 class Scorer:
     def __init__(self, folder: Path, card: ModelCard) -> None:
-        self.id, self.names = card.id, card.preprocessing["features"]
+        self.id, self.names = card.id, [STAND_INS.get(name, name) for name in card.preprocessing["features"]]
         self.outputs = card.preprocessing.get("outputs", UNLISTED_OUTPUTS)
         self._session = open_onnx(read_model_file(folder, card, ONNX))
 

@@ -10,17 +10,15 @@ import numpy as np
 from phototrace.matching.geometry import corners, inverse, project
 from phototrace.matching.pyramid import Features, Pyramid, grey
 from phototrace.matching.tiles import choose_places, warp_tiles
-from phototrace.models.embedder import Embedder
 from phototrace.parallel import map_threads
 from phototrace.provenance.grouping import Group
 
 TILE, TILES = 16, 48
-PATCH, PATCHES = 64, 10
 LAYOUT_CELLS, LAYOUT_CELL = 10, 6
 NEAREST = 7
 SLACK = 1.6
 FEW = 7
-WEIGHTS = {"grain": 1.4, "layout": 0.65, "colour": 1.0, "pose": 1.0, "embedding": 1.0}
+WEIGHTS = {"grain": 1.7, "layout": 0.65, "colour": 1.0, "pose": 1.0}
 
 
 @dataclass(frozen=True)
@@ -30,34 +28,28 @@ class Samples:
     layout: np.ndarray
     """(cells, pixels): coarse structure everywhere, which shows local changes."""
     colour: np.ndarray
-    embedding: np.ndarray
     grain_seen: np.ndarray
     layout_seen: np.ndarray
-    embedding_seen: np.ndarray
 
 
 class Distances:
     """Between every two members of a group, by several cheap measures."""
 
-    def __init__(self, pyramids: list[Pyramid], group: Group, centre: int, embedder: Embedder) -> None:
+    def __init__(self, pyramids: list[Pyramid], group: Group, centre: int) -> None:
         self.members = sorted(group.to_frame)
         self._row = {member: row for row, member in enumerate(self.members)}
         frame = pyramids[centre]
         inner = np.pad(np.ones(np.array(frame.thumb_grey.shape) - 16, np.uint8), 8)
-        tiles, patches = choose_places(frame, inner, TILES), choose_places(frame, inner, PATCHES)
-        samples = map_threads(
-            lambda at: _sample(pyramids[at], frame, group.between(centre, at), tiles, patches, embedder), self.members
-        )
+        tiles = choose_places(frame, inner, TILES)
+        samples = map_threads(lambda at: _sample(pyramids[at], frame, group.between(centre, at), tiles), self.members)
         grain = _gaps([one.grain for one in samples], [one.grain_seen for one in samples])
         layout = _gaps([one.layout for one in samples], [one.layout_seen for one in samples])
         colour = _gaps([one.colour for one in samples], [one.layout_seen for one in samples])
-        embedding = _gaps([one.embedding for one in samples], [one.embedding_seen for one in samples])
         self.measures = {
             "grain": _mean(np.log(grain + 0.003), 0),
             "layout": np.log(_mean(np.clip(layout - 0.15, 0, 0.5), 0.5) + 0.002),
             "colour": _mean(np.log(colour + 1), 8) / 2,
             "pose": _pose_steps(pyramids, group, self.members),
-            "embedding": np.log(_mean(np.sqrt(embedding), 2) + 0.02),
         }
         self.overall = np.sum([WEIGHTS[name] * values for name, values in self.measures.items()], 0)
         self._tree = nx.minimum_spanning_tree(nx.from_numpy_array(self.overall - self.overall.min() + 1))
@@ -83,19 +75,13 @@ class Distances:
 
     def features(self, source: int, target: int) -> Features:
         a, b = self._row[source], self._row[target]
-        embedding = np.where(np.arange(len(self.members)) == b, np.inf, self.measures["embedding"][b])
         return {
-            # Only relative to the target's nearest, so that the scorer suits any embedding model's scale.
-            "embedding.excess": embedding[a] - embedding.min(),
-            "embedding.rank": float(np.log((embedding < embedding[a]).sum() + 1)),
             "rivals.grain": self.measures["grain"][a, b],
             "rivals.grain_rank": float(np.log((self.measures["grain"][b] < self.measures["grain"][b, a]).sum() + 1)),
         }
 
 
-def _sample(
-    pyramid: Pyramid, frame: Pyramid, back: np.ndarray, tiles: np.ndarray, patches: np.ndarray, embedder: Embedder
-) -> Samples:
+def _sample(pyramid: Pyramid, frame: Pyramid, back: np.ndarray, tiles: np.ndarray) -> Samples:
     """`back` runs from the frame's pixels to the pyramid's."""
 
     def seen(places: np.ndarray, margin: float | np.ndarray) -> np.ndarray:
@@ -120,16 +106,12 @@ def _sample(
         .reshape(LAYOUT_CELLS**2, -1, 3)
     )
     centres = (np.indices((LAYOUT_CELLS,) * 2)[::-1].reshape(2, -1).T + 0.5) * np.array(frame.size) / LAYOUT_CELLS
-    inside = np.clip(np.nan_to_num(project(back, patches)), 0, np.array(pyramid.size) - 1)
-    cut = np.stack([cv2.getRectSubPix(pyramid.photo.pixels, (PATCH, PATCH), np.floor(place) + 0.5) for place in inside])
     return Samples(
         grain=_unit(fine.reshape(len(tiles), -1), 1),
         layout=_unit(grey(cells), 400),
         colour=cells.mean(1),
-        embedding=embedder.embed(cut),
         grain_seen=seen(tiles, TILE / 2),
         layout_seen=seen(centres, np.array(pyramid.size) / LAYOUT_CELLS / 1.6),
-        embedding_seen=seen(patches, PATCH / 4),
     )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 Ends = tuple[int, int]
 SCORE_RANGE = 25
 """A rival this far below the best, in log weight, is as good as ruled out. Any wider and the inverse loses digits."""
-WORTH_TRYING = 1e-4
+WORTH_TRYING = 1e-3
+BEYOND_RIVALS = 0.75
 
 
 def link_probabilities(scores: Mapping[Ends, float], roots: Mapping[int, float]) -> dict[Ends, float]:
@@ -31,6 +32,9 @@ def link_probabilities(scores: Mapping[Ends, float], roots: Mapping[int, float])
 
 def best_tree(probabilities: Mapping[Ends, float]) -> list[Ends]:
     """The tree with the most links expected to be right, counting a link and its direction alike."""
+    plain = sorted(ends for ends, ahead in probabilities.items() if ahead > BEYOND_RIVALS)
+    if len(plain) == len({target for _, target in probabilities}) - 1 and nx.is_arborescence(nx.DiGraph(plain)):
+        return plain
     graph = nx.DiGraph()
     for (source, target), ahead in probabilities.items():
         either = ahead + probabilities[target, source]

@@ -39,7 +39,7 @@ def graph(
     out: OutOption = None,
     name: Annotated[str | None, typer.Option(help="A name for the stored case.")] = None,
     model: Annotated[
-        str | None, typer.Option(help="An embedding model's id or folder, in place of the default.")
+        str | None, typer.Option(help="For tae: an embedding model's id or folder, in place of the default.")
     ] = None,
     weights: Annotated[Path | None, typer.Option(help="A link scorer's id or folder, or AlexNet's weights.")] = None,
     with_folders: PathsOption = False,

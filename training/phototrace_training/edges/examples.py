@@ -14,7 +14,6 @@ from pydantic import TypeAdapter
 
 from phototrace import matching, provenance
 from phototrace.evaluation.cases import TRUTH, TrueCase
-from phototrace.models.embedder import Embedder
 from phototrace.outputs import write_output
 from phototrace.provenance.build import read_case
 from phototrace.provenance.candidates import locate
@@ -53,11 +52,11 @@ class ComparedCase:
         return padded[:, [column.get(name, -1) for name in names]]
 
 
-def read_example(case: TrueCase, embedder: Embedder, cache_folder: Path) -> ComparedCase:
-    key = hashlib.sha256(f"{_code_version()}{embedder.id}{case.fingerprint()}".encode()).hexdigest()
+def read_example(case: TrueCase, cache_folder: Path) -> ComparedCase:
+    key = hashlib.sha256(f"{_code_version()}{case.fingerprint()}".encode()).hexdigest()
     path = cache_folder / f"{key[:32]}.npz"
     if not path.exists():
-        write_output(path, _measure(case, embedder))
+        write_output(path, _measure(case))
     with np.load(path) as stored:
         located = LOCATED.validate_json(stored["located"].tobytes())
         return _labelled(case, stored["files"].tolist(), stored["names"].tolist(), stored["features"], located)
@@ -69,10 +68,10 @@ def _code_version() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 
-def _measure(case: TrueCase, embedder: Embedder) -> bytes:
+def _measure(case: TrueCase) -> bytes:
     photos, _ = read_case(case.files, "auto")
     photos = [photos[at] for at in split_copies(photos)[0]]
-    pyramids, comparisons = gather(photos, embedder) if len(photos) > 1 else ([], [])
+    pyramids, comparisons = gather(photos) if len(photos) > 1 else ([], [])
     names = sorted({name for comparison in comparisons for name in comparison.features})
     located = LOCATED.dump_json([locate(pyramids, one, comparisons[at ^ 1]) for at, one in enumerate(comparisons)])
     np.savez(

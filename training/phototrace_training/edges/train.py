@@ -9,7 +9,6 @@ import safetensors.torch
 
 from phototrace.errors import InputError
 from phototrace.evaluation.cases import read_cases
-from phototrace.models.embedder import load_embedder
 from phototrace.models.export import to_onnx
 from phototrace.models.folder import WEIGHTS, ModelCard, read_card, write_model
 from phototrace.progress import Progress, silent, tracked
@@ -31,13 +30,13 @@ class Split:
     names: list[str]
 
 
-def read_split(folders: Sequence[Path], cache: Path, model: Path | None = None, progress: Progress = silent) -> Split:
+def read_split(folders: Sequence[Path], cache: Path, progress: Progress = silent) -> Split:
     """A tenth of the cases calibrates, and another tenth is only scored."""
-    cases, embedder = [case for folder in folders for case in read_cases(folder)], load_embedder(model)
+    cases = [case for folder in folders for case in read_cases(folder)]
     for case in cases:
         if case.error:
             raise InputError(case.error)
-    read = [read_example(case, embedder, cache) for case in tracked(cases, "Reading cases", len(cases), progress)]
+    read = [read_example(case, cache) for case in tracked(cases, "Reading cases", len(cases), progress)]
     examples = [one for one in read if len(one.ends)]
     if len(examples) < MIN_CASES:
         raise InputError(f"training needs {MIN_CASES} cases with related images, and there are {len(examples)}")
