@@ -7,7 +7,7 @@ from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 from phototrace import build_graph
 from phototrace.models.embedder import load_embedder
 from phototrace.provenance.baselines.frames import frame_patches, keypoint_frames
-from phototrace.provenance.baselines.patch_graph import mutual_best, patch_distance
+from phototrace.provenance.baselines.patch_graph import mutual_best, patch_distance, soft_distance
 from support import sample
 
 EDITS = (
@@ -45,6 +45,15 @@ def test_an_image_with_no_keypoints_still_gives_patches(size, sampling):
     patches = frame_patches(pixels, keypoint_frames(pixels, 20), sampling)
     assert 1 <= len(patches) <= 20
     assert (patches == 90).all()
+
+
+def test_a_few_close_matches_outweigh_many_middling_ones():
+    photo, others, noise = np.random.default_rng(0).normal(size=(3, 200, 256))
+    composite, lookalike = np.concatenate([photo[:10], others[10:]]), photo + 0.8 * noise
+    photo, composite, lookalike = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (photo, composite, lookalike))
+    assert patch_distance(photo, composite) > patch_distance(photo, lookalike)
+    assert soft_distance(photo, photo) == 0 < soft_distance(photo, composite) < soft_distance(photo, lookalike)
+    assert soft_distance(photo, composite) == pytest.approx(soft_distance(composite, photo))
 
 
 @given(st.integers(0, 1000), st.integers(1, 12), st.integers(1, 12))

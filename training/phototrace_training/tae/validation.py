@@ -12,7 +12,7 @@ from phototrace.images import load_photos
 from phototrace.models.weights import torch_forward
 from phototrace.provenance.baselines.frames import Frames, frame_patches
 from phototrace.provenance.baselines.patch_graph import link_by_patches
-from phototrace.provenance.baselines.tae import sample_frames
+from phototrace.provenance.baselines.tae import DISTANCES, sample_frames
 from phototrace.provenance.build import PATCH_METHOD_SIDE
 from phototrace_training.tae.config import TaeConfig
 from phototrace_training.tae.loss import quadruplet_loss, rightly_ordered
@@ -58,5 +58,6 @@ class Validation:
             if photo.sha256 not in self._frames:
                 self._frames[photo.sha256] = sample_frames(photo.pixels)
             descriptors.append(forward(frame_patches(photo.pixels, self._frames[photo.sha256], self.config.sampling)))
-        links = [(photos[link.source].file, photos[link.target].file) for link in link_by_patches(descriptors)]
+        tree = link_by_patches(descriptors, distance=DISTANCES[self.config.sampling])
+        links = [(photos[link.source].file, photos[link.target].file) for link in tree]
         return overlap(NamedGraph.from_links(links), case.truth).eo

@@ -12,6 +12,9 @@ from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace.provenance.graph import Link
 
+SOFTNESS = 0.07
+"""In `soft_distance`, a match that is this much further counts 1/e as much. Chosen on `synth cases`."""
+
 
 def mutual_best(first: Vectors, second: Vectors) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The rows of `first` and of `second` that are each other's nearest. Vectors must have length one."""
@@ -24,8 +27,21 @@ def mutual_best(first: Vectors, second: Vectors) -> tuple[NDArray[np.intp], NDAr
 
 def patch_distance(first: Vectors, second: Vectors) -> float:
     """The mean L2 distance over mutual-best matches, from 0 to 2."""
+    return float(_match_distances(first, second).mean())
+
+
+def soft_distance(first: Vectors, second: Vectors) -> float:
+    """A soft minimum over mutual-best matches, which grows with the share of patches that have no close match.
+
+    In a mean, chance matches drown the few close ones of a pasted piece, and a patch that is lost costs nothing.
+    """
+    closeness = np.exp(-_match_distances(first, second) / SOFTNESS).sum()
+    return max(0.0, float(-SOFTNESS * np.log(closeness / np.sqrt(len(first) * len(second)))))
+
+
+def _match_distances(first: Vectors, second: Vectors) -> NDArray[np.float32]:
     rows, columns = mutual_best(first, second)
-    return float(np.linalg.norm(first[rows] - second[columns], axis=1).mean())
+    return np.linalg.norm(first[rows] - second[columns], axis=1)
 
 
 def kruskal(weights: dict[tuple[int, int], float], confidence: Callable[[float], float]) -> list[Link]:
@@ -36,10 +52,14 @@ def kruskal(weights: dict[tuple[int, int], float], confidence: Callable[[float],
     return [Link(source=min(a, b), target=max(a, b), confidence=confidence(edge["weight"])) for a, b, edge in edges]
 
 
-def link_by_patches(descriptors: Sequence[Vectors], progress: Progress = silent) -> list[Link]:
+def link_by_patches(
+    descriptors: Sequence[Vectors],
+    progress: Progress = silent,
+    distance: Callable[[Vectors, Vectors], float] = patch_distance,
+) -> list[Link]:
     """A spanning tree over images, given each one's unit-length patch descriptors."""
     pairs = list(combinations(range(len(descriptors)), 2))
     distances = map_threads(
-        lambda pair: patch_distance(descriptors[pair[0]], descriptors[pair[1]]), pairs, "Comparing images", progress
+        lambda pair: distance(descriptors[pair[0]], descriptors[pair[1]]), pairs, "Comparing images", progress
     )
-    return kruskal(dict(zip(pairs, distances, strict=True)), lambda distance: max(0.0, 1 - distance))
+    return kruskal(dict(zip(pairs, distances, strict=True)), lambda apart: max(0.0, 1 - apart))
