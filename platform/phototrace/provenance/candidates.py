@@ -92,7 +92,7 @@ def _add_close_ups(sides: list[Side], doubted: set[Ends], content: Content) -> N
 
 def _rests_on_looks(comparison: Comparison, scores: Scores) -> bool:
     """Crops, turns and tone edits lose something, which shows their order. A local change or a redrawing need not."""
-    return not scores.is_version or scores.same_photo <= UNCOVERED or bool(comparison.changed.any())
+    return not scores.is_version or scores.edits["redrawn"] >= 0.5 or bool(comparison.changed.any())
 
 
 def locate(pyramids: list[Pyramid], comparison: Comparison, back: Comparison) -> tuple[Link, Link]:
@@ -142,6 +142,7 @@ def _described(pyramids: list[Pyramid], ahead: Side, back: Side, as_edit: Link, 
     reasons = reasons_for(ahead, back, source, target, edits if ahead.scores.is_version else ())
     edit: dict[str, object] = {"edits": edits, "regions": regions, "reasons": reasons}
     edit |= {} if regions else {"region": None, "source_region": None}
+    edit |= {"direction_confidence": UNCOVERED} if ahead.scores.same_photo <= UNCOVERED else {}
     donation = {"edits": describe_donation(comparison, source, homography), "reasons": reasons}
     if ahead.scores.donated > NEGLIGIBLE:
         pieces = outlines_of(comparison.shared, target, np.zeros_like(comparison.shared))

@@ -141,3 +141,14 @@ def emblem(pixels: Pixels, chance: Chance) -> Pixels:
     place = [round((whole - side) * chance.choice((0.03, 0.97, chance.random()))) for whole in image.size]
     image.paste(mark, (place[0], place[1]), mark)
     return np.asarray(image)
+
+
+def page(chance: Chance) -> Pixels:
+    """Lines of type on plain paper, as in a screenshot of a statement or a chat."""
+    paper, ink = chance.choice([("white", "black"), ("white", "#223"), ("#15202b", "#e6e8eb"), ("#f4efe4", "#222")])
+    image, size = Image.new("RGB", (chance.randint(420, 900), chance.randint(360, 800)), paper), chance.randint(13, 30)
+    draw, font = ImageDraw.Draw(image), ImageFont.load_default(size)
+    for row in range(size, image.height - 2 * size, round(size * chance.uniform(1.3, 2))):
+        if chance.happens(0.85):
+            draw.text((size, row), f"{_words(chance, 8)} {_words(chance, 8)}".capitalize(), ink, font)
+    return np.asarray(image)

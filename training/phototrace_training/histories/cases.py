@@ -11,7 +11,7 @@ from phototrace.images import ImageFile, Photo, Pixels, find_images, try_load_ph
 from phototrace.matching.geometry import size_of
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace_training.edits import geometry_edits
+from phototrace_training.edits import geometry_edits, overlays
 from phototrace_training.edits.chance import Chance
 from phototrace_training.edits.materials import Material
 from phototrace_training.histories import stories
@@ -19,6 +19,8 @@ from phototrace_training.histories.history import History
 
 MAX_SIDE = 2048
 MIN_SIDE = 200
+PAGES, DARK = 0.06, 0.05
+"""The shares of originals that are pages of text, and that were taken in the dark."""
 
 
 def make_cases(
@@ -59,6 +61,8 @@ def make_cases(
 def _photo_supply(files: list[ImageFile], chance: Chance, folder: Path, materials: Path | None) -> Iterator[Material]:
     """Photos for one case, none twice: a second use would be a link that the truth does not hold."""
     shrunk = chance.happens(0.55)
+    if chance.happens(PAGES):
+        yield Material(page := overlays.page(chance), np.zeros(page.shape[:2], np.uint8))
     for file in chance.sample(files, len(files)):
         photo = try_load_photo(file, MAX_SIDE)
         if isinstance(photo, Photo) and photo.has_detail and min(photo.pixels.shape[:2]) >= MIN_SIDE:
@@ -70,6 +74,8 @@ def _photo_supply(files: list[ImageFile], chance: Chance, folder: Path, material
 
 def _vary(pixels: Pixels, chance: Chance, shrunk: bool) -> Pixels:
     """Originals come crisp or soft, small or large, and with or without an earlier JPEG grid."""
+    if chance.happens(DARK):
+        pixels = cv2.convertScaleAbs(pixels, alpha=chance.spread(0.07, 0.3))
     if shrunk:
         return geometry_edits.resize(pixels, chance, chance.uniform(0.55, 0.9))
     if chance.happens(0.12) and max(pixels.shape) < MAX_SIDE / 2:
