@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 WEIGHTS = "*.safetensors"
 SETTINGS = ("*.json", "*.txt", "*.jinja", "*.model")
 ANSWER_SECONDS = 10
+LONGEST_WAIT_SECONDS = 86_400
 
 # Every model that phototrace chooses by itself, so that results do not change when the hub does.
 REVISIONS = {
@@ -85,8 +86,10 @@ def model_version(name: str) -> str:
 
 @contextmanager
 def _downloading(name: str, file: str) -> Iterator[None]:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 
+    # A timeout that is set to mean "for ever" overflows in the client's HTTP library.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT_SECONDS)
     revision = REVISIONS.get(name)
     try:
         # One question first: with no network, a download tries again for half a minute before it fails.
