@@ -89,12 +89,13 @@ def build(
     model: str | None = None,
     weights: Path | None = None,
     has_defaults: bool = True,
+    earlier: ProvenanceGraph | None = None,
 ) -> ProvenanceGraph:
     """`model`, and `weights` for `auto`, may name stored models."""
     folder = find_model(model) if method in EMBEDDING_METHODS and (model or has_defaults) else None
     if method == "auto" and (weights or has_defaults):
         weights = find_model(str(weights) if weights else None, SCORER_KIND)
-    return build_graph(files, method, folder, weights=weights, progress=progress)
+    return build_graph(files, method, folder, weights=weights, progress=progress, earlier=earlier)
 
 
 def _stored_by(job: int, files: Sequence[ImageFile]) -> Case | None:
@@ -143,7 +144,7 @@ def _default_name(graph: ProvenanceGraph, files: Sequence[ImageFile]) -> str:
     folders = [file.content.parent for file in files if isinstance(file.content, Path)]
     if len(folders) < len(files):
         return f"{graph.nodes[0].file} and {len(graph.nodes) - 1} more"
-    return "/".join(Path(os.path.commonpath(folders)).parts[1:][-2:]) or "/"
+    return Path(os.path.commonpath(folders)).name or "/"
 
 
 def load_case(case_id: int) -> Case:

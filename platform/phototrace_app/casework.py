@@ -37,7 +37,7 @@ def add_images(
             return case
         with transaction() as session:
             files = find_images([*(_stored(session, node) for node in case.graph.nodes), *new])
-        graph = build(files, case.graph.method, progress)
+        graph = build(files, case.graph.method, progress, earlier=case.graph)
         before_storing(graph.skipped)
         if len(graph.skipped) >= len(new):
             raise InputError("nothing was added: " + "; ".join(f"{x.file}: {x.reason}" for x in graph.skipped[:5]))

@@ -25,7 +25,7 @@ from phototrace_training.edits import cameras, fills
 from phototrace_training.edits.chance import Chance
 from phototrace_training.edits.materials import Material
 from phototrace_training.histories.cases import make_cases
-from support import encoded, sample, write_samples
+from support import SAMPLES, encoded, sample, write_samples
 
 CAT, CUP, PILOT = map(sample, ("chelsea", "coffee", "astronaut"))
 
@@ -178,3 +178,19 @@ def test_copies_of_an_absent_photo_all_stay_joined_by_a_link_or_a_relation():
     joined = nx.Graph([*(link.ends for link in graph.links), *(one.nodes for one in graph.related)])
     assert len(joined) == 12 and nx.is_connected(joined)
     assert min(link.confidence for link in graph.links) >= 0.5
+
+
+def test_a_large_case_grows_by_comparing_only_the_newcomer_and_its_neighbours(monkeypatch):
+    from phototrace.provenance import extend
+
+    files, chance = [], Chance(0)
+    for name in SAMPLES[:6]:
+        image = sample(name).resize((256, 200))
+        for step in range(6):
+            files.append(ImageFile(f"{name}{step}", encoded(image, quality=chance.randint(85, 95))))
+            image = Image.open(files[-1].open()).crop((6, 4, image.width - 4, image.height - 2))
+    compared, weigh = [], extend.weigh_files
+    monkeypatch.setattr(extend, "weigh_files", lambda photos, *rest: compared.extend(photos) or weigh(photos, *rest))
+    grown = build_graph(files, earlier=build_graph([one for one in files if one.name != "coffee2"]))
+    assert 0 < len(compared) <= len(files) / 2
+    assert set(ends_of(grown)) == {(f"{name}{n}", f"{name}{n + 1}") for name in SAMPLES[:6] for n in range(5)}

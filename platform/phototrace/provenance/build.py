@@ -38,17 +38,19 @@ def build_graph(
     *,
     weights: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
+    earlier: ProvenanceGraph | None = None,
 ) -> ProvenanceGraph:
     """Find which of these images was edited from which.
 
     `model` is an embedding model's folder for `tae`. `weights` is a link scorer for `auto`,
-    or the network's file for `alexnet`. Unreadable files are listed in the graph's `skipped`.
+    or the network's file for `alexnet`. Unreadable files are listed in the graph's `skipped`. With `earlier`, a graph
+    of most of these images, only the others are compared.
     """
     check_method(method)
     photos, skipped = read_case(folder_or_files, method, progress)
     options = Options(Path(model) if model else None, Path(weights) if weights else None, progress)
     distinct, copies = split_copies(photos)
-    links, evidence = _find_links([photos[at] for at in distinct], method, options)
+    links, evidence = _find_links([photos[at] for at in distinct], method, options, earlier)
     return ProvenanceGraph(
         method=method,
         model=_model_id(options) if method in EMBEDDING_METHODS else None,
@@ -90,15 +92,18 @@ def _max_side(method: str, count: int) -> int:
     return max(AUTO_SIDES[0], min(AUTO_SIDES[1], round(math.sqrt(AUTO_PIXELS_IN_ALL / max(count, 1)))))
 
 
-def _find_links(photos: list[Photo], method: str, options: Options) -> tuple[list[Link], Evidence | None]:
+def _find_links(
+    photos: list[Photo], method: str, options: Options, earlier: ProvenanceGraph | None
+) -> tuple[list[Link], Evidence | None]:
     if len(photos) < 2:
         return [], None
     if method != "auto":
         return import_module(f"phototrace.provenance.baselines.{method}").find_links(photos, options), None
+    from phototrace.provenance.extend import extend_evidence
     from phototrace.provenance.solve import solve
     from phototrace.provenance.weigh_files import weigh_files
 
-    evidence = weigh_files(photos, options)
+    evidence = (earlier and extend_evidence(earlier, photos, options)) or weigh_files(photos, options)
     return solve(evidence), evidence
 
 

@@ -23,7 +23,7 @@ from phototrace.provenance.links import ChangedRegion, Link, Related
 from phototrace.provenance.options import Options
 from phototrace.provenance.outlines import outlines_of
 from phototrace.provenance.reasons import reasons_for
-from phototrace.provenance.relations import UNCOVERED, among_rivals, reviewed, witnessed
+from phototrace.provenance.relations import UNCOVERED, among_rivals, redrawn_with_their_kin, reviewed, witnessed
 from phototrace.provenance.scorer import Scorer, Scores, load_scorer
 from phototrace.provenance.solve import MOST_CONFIDENCE, solve
 from phototrace.provenance.trees import Ends
@@ -32,7 +32,7 @@ NEGLIGIBLE = 0.02
 IN_DOUBT = 0.98
 SMALL_CHANGE = 0.12
 SMALL_CASE = 9
-"""Up to this many images, content is weighed for every local change, however sure the scorer is."""
+"""Up to this many images, content is weighed for every local change that no third picture bears out."""
 
 
 def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
@@ -47,11 +47,14 @@ def score_candidates(photos: Sequence[Photo], options: Options) -> Evidence:
         matches = [dense.get(frozenset((one.source, one.target))) for one in comparisons]
         scores = [with_dense_match(scores[at], scores[at ^ 1], x) if x else scores[at] for at, x in enumerate(matches)]
     located = [locate(pyramids, one, comparisons[at ^ 1]) for at, one in enumerate(comparisons)]
-    doubted = _in_doubt(comparisons, scores, solve(evidence_of(located, scores)), len(photos) <= SMALL_CASE)
+    likely = solve(evidence_of(located, scores))
+    scores = redrawn_with_their_kin(comparisons, scores, likely)
+    witnesses = witnessed(comparisons, scores)
+    doubted = _in_doubt(comparisons, scores, witnesses, likely, len(photos) <= SMALL_CASE)
     images = {end for ends in doubted for end in ends}
     content.look_at(images)
     traces = [content.traces.get(one.target) for one in comparisons]
-    sides = list(map(Side, comparisons, scores, traces, witnessed(comparisons, scores), strict=True))
+    sides = list(map(Side, comparisons, scores, traces, witnesses, strict=True))
     if len(photos) <= SMALL_CASE:
         _add_close_ups(sides, doubted, content)
     links = [_described(pyramids, sides[at], sides[at ^ 1], *both) for at, both in enumerate(located)]
@@ -70,10 +73,16 @@ def _score(scorer: Scorer, comparisons: list[Comparison]) -> list[Scores]:
     return [reviewed(one, comparisons[at ^ 1], raw[at], raw[at ^ 1]) for at, one in enumerate(comparisons)]
 
 
-def _in_doubt(comparisons: list[Comparison], scores: list[Scores], links: list[Link], all_of_them: bool) -> set[Ends]:
+def _in_doubt(
+    comparisons: list[Comparison], scores: list[Scores], witnesses: list[bool], links: list[Link], is_small: bool
+) -> set[Ends]:
     """The links whose traces are worth looking for."""
-    looks = {(x.source, x.target) for x, odds in zip(comparisons, scores, strict=True) if _rests_on_looks(x, odds)}
-    return looks & {link.ends for link in links if all_of_them or (link.direction_confidence or 0) < IN_DOUBT}
+    row, doubted = {(one.source, one.target): at for at, one in enumerate(comparisons)}, set[Ends]()
+    for link in links:
+        if (at := row.get(link.ends)) is not None and _rests_on_looks(comparisons[at], scores[at]):
+            is_unsure = (link.direction_confidence or 0) < IN_DOUBT
+            doubted |= {link.ends} if is_unsure or (is_small and not witnesses[at]) else set()
+    return doubted
 
 
 def _add_close_ups(sides: list[Side], doubted: set[Ends], content: Content) -> None:

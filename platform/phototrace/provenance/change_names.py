@@ -35,7 +35,7 @@ def name_changes(side: Side, source: Pyramid, target: Pyramid) -> tuple[tuple[Ch
         for mask in some
         for outline in outlines_of(mask, target, comparison.shared)
     )
-    return regions, list(_edits(masks))
+    return regions, list(_edits(masks, odds["redrawn"] > 0.5))
 
 
 def share_of(mask: np.ndarray) -> str:
@@ -66,7 +66,9 @@ def _name(mask: np.ndarray, side: Side, source: Pyramid, target: Pyramid) -> Cha
     return "changed"
 
 
-def _edits(masks: dict[Change, list[np.ndarray]]) -> Iterator[Edit]:
+def _edits(masks: dict[Change, list[np.ndarray]], is_redrawn: bool) -> Iterator[Edit]:
+    """Where everything differs a little, only the grossest changes stand out."""
     for change, some in masks.items():
-        places = f", in {len(some)} places" if len(some) > 1 and change != "text" else ""
-        yield Edit(kind="added text" if change == "text" else change, amount=share_of(np.maximum.reduce(some)) + places)
+        share = share_of(np.maximum.reduce(some))
+        amount = "most plainly where outlined, and perhaps elsewhere" if is_redrawn else share
+        yield Edit(kind="added text" if change == "text" else change, amount=amount)

@@ -13,6 +13,7 @@ from phototrace.parallel import map_threads
 from phototrace.progress import Progress
 from phototrace.provenance.compare import Comparison, Pairing, carry, compare
 from phototrace.provenance.content import Content
+from phototrace.provenance.relations import as_redrawn
 from phototrace.provenance.scorer import Scores
 from phototrace.traces.heatmaps import PATCHES
 
@@ -55,8 +56,7 @@ def with_dense_match(scores: Scores, back: Scores, match: DenseMatch) -> Scores:
     if match.kind == "same scene":
         return replace(nothing, same_scene=match.confidence)
     if match.kind == "redrawn":
-        redrawn = replace(nothing, same_photo=match.confidence, edits=scores.edits | {"redrawn": 1})
-        return scores if scores.same_scene > 0.5 else redrawn
+        return scores if scores.same_scene > 0.5 else as_redrawn(nothing, match.confidence)
     donated = match.confidence * min(1, (scores.donated + 0.2) / (back.donated + 0.2))
     return replace(nothing, donated=donated, donor=donated)
 

@@ -9,7 +9,8 @@ from phototrace.provenance.change_names import share_of
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.links import Edit, EditKind
 
-LIKELY = 0.65
+LIKELY, PLAINLY_REDRAWN = 0.65, 0.9
+ALL_OVER = "fine detail differs all over the picture"
 REDRAWN_SLACK = 6
 """A generator moves things a little, which is no turn or shear."""
 MIN_DEGREES = 0.5
@@ -40,12 +41,14 @@ def describe_edits(
         "sharpen": f"fine detail at {detail:.0%} of its strength" if detail > 1 + MIN_DETAIL_CHANGE else None,
         "noise": _noise(comparison.features),
         "added text": None if local else "beside the picture, or too faint to outline",
-        "redrawn": "fine detail differs all over the picture",
+        "redrawn": ALL_OVER if odds["redrawn"] > PLAINLY_REDRAWN else None,
     }
     slack = REDRAWN_SLACK if odds["redrawn"] > 0.5 else 1
     edits = list(describe_pose(Pose.of(homography, sizes[0]), slack))
     edits += [Edit(kind=kind, amount=amount) for kind, amount in amounts.items() if amount and odds[kind] > LIKELY]
     edits += [Edit(kind="negative", amount="tones reversed")] * (source.negated != target.negated) + local
+    if 0.5 < odds["redrawn"] <= PLAINLY_REDRAWN and not local:
+        edits.append(Edit(kind="changed", amount=ALL_OVER))
     if odds["recompression"] > LIKELY or not edits:
         edits.append(Edit(kind="recompression", amount=_saving(target)))
     return tuple(edits)

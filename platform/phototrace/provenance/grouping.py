@@ -1,5 +1,6 @@
 """Gathering the images that show one photo into a common frame, with about one keypoint match an image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -70,17 +71,16 @@ def group_images(pyramids: list[Pyramid], progress: Progress) -> Grouping:
     return grouping
 
 
+def votes_for(ours: keypoints.Keypoints, others: Sequence[keypoints.Keypoints]) -> np.ndarray:
+    """How many of each other image's strongest keypoints this one seems to have."""
+    nearest = (keypoints.similarities(ours[:VOTERS], theirs[:VOTERS]).max(0, initial=0) for theirs in others)
+    return np.array([np.maximum(best - VOTE_FROM, 0).sum() for best in nearest])
+
+
 def _votes(pyramids: list[Pyramid], progress: Progress) -> np.ndarray:
-    voters = [pyramid.coarse.keypoints[:VOTERS] for pyramid in pyramids]
-
-    def row(at: int) -> np.ndarray:
-        votes = np.zeros(len(voters))
-        for other in range(at):
-            best = keypoints.similarities(voters[at], voters[other]).max(0, initial=0)
-            votes[other] = np.maximum(best - VOTE_FROM, 0).sum()
-        return votes
-
-    lower = np.array(map_threads(row, range(len(pyramids)), "Finding likely pairs", progress))
+    found, count = [pyramid.coarse.keypoints for pyramid in pyramids], len(pyramids)
+    rows = map_threads(lambda at: votes_for(found[at], found[:at]), range(count), "Finding likely pairs", progress)
+    lower = np.array([np.pad(row, (0, count - len(row))) for row in rows])
     return lower + lower.T
 
 

@@ -22,7 +22,7 @@ def reasons_for(ahead: Side, back: Side, source: Pyramid, target: Pyramid, edits
     found = [*(_losses(ahead, back, source, target, edits) if by_pixels else ()), *_traces(ahead, back)]
     if by_pixels and not found:
         found = ["small differences in compression, fine detail and edges point this way"]
-    return tuple(found[:MOST_REASONS]) or ("nothing found in the pictures settles the order",)
+    return tuple(found[:MOST_REASONS]) or ("nothing in these two pictures alone settles the order",)
 
 
 def _losses(ahead: Side, back: Side, source: Pyramid, target: Pyramid, edits: tuple[Edit, ...]) -> Iterator[str]:
@@ -49,7 +49,8 @@ def _missing_side(source: Pyramid, target: Pyramid, homography: np.ndarray) -> s
     lost = dict(zip(("left", "top", "right", "bottom"), (*kept.min(0), *(1 - kept.max(0))), strict=True))
     side = max(lost, key=lost.__getitem__)
     part = next((name for share, name in FRACTIONS.items() if lost[side] > 0.9 * share), None)
-    return part and f"the {side} {part} of the earlier one"
+    more = ", among other parts" if sum(share > 0.04 for share in lost.values()) > 1 else ""
+    return part and f"the {side} {part} of the earlier one{more}"
 
 
 def _traces(ahead: Side, back: Side) -> Iterator[str]:
@@ -57,6 +58,8 @@ def _traces(ahead: Side, back: Side) -> Iterator[str]:
     origins = ahead.comparison.origins if ahead.scores.is_version and added["found"] > TELLING else {}
     if "cloned" in origins:
         yield "a changed region of the later image repeats another part of the picture"
+    if ahead.is_witnessed and not ahead.scores.is_version:
+        yield "another version of the later image lacks the shared piece"
     if "added" in origins:
         yield "a changed region of the later image is also found in another of the photos"
     if added["pasted"] + added["filled"] > TELLING and (ahead.scores.is_version or added["pasted"] > 0):
@@ -64,7 +67,7 @@ def _traces(ahead: Side, back: Side) -> Iterator[str]:
         look = "pasted in" if added["pasted"] > added["filled"] or not ahead.scores.is_version else "filled in"
         if ahead.disputed.any():
             yield f"in the later image, {what} looks more {look}"
-        else:
+        elif ahead.scores.edits["redrawn"] >= 0.5:
             yield f"part of the later image looks more {look} than any of the earlier"
     if added["vivid"] > TELLING:
         yield "the later image is the more vivid, as a generator's work tends to be, which is weak evidence"

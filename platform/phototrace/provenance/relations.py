@@ -13,7 +13,7 @@ import numpy as np
 
 from phototrace.provenance.compare import Comparison
 from phototrace.provenance.comparisons import PLAINLY_FOUND
-from phototrace.provenance.links import EditKind
+from phototrace.provenance.links import EditKind, Link
 from phototrace.provenance.scorer import Scores
 
 UNCOVERED = 0.85
@@ -45,6 +45,24 @@ def reviewed(ahead: Comparison, back: Comparison, scores: Scores, reverse: Score
         return replace(scores, same_photo=0, donated=donated, donor=donated)
     # Frames of a burst or a film can differ as a redrawing does.
     return replace(scores, same_photo=min(scores.same_photo, UNCOVERED)) if scores.edits["redrawn"] > 0.5 else scores
+
+
+def redrawn_with_their_kin(comparisons: list[Comparison], scores: list[Scores], links: list[Link]) -> list[Scores]:
+    """Where most steps of a family were drawn anew, one that seems an ordinary edit is likelier drawn too."""
+    odds = {(one.source, one.target): x.edits["redrawn"] for one, x in zip(comparisons, scores, strict=True)}
+    steps, kin = nx.Graph([link.ends for link in links if link.kind == "edit"]), set[int]()
+    for family in nx.connected_components(steps):
+        if np.mean([odds[ends] > 0.5 for ends in steps.edges(family)]) > 0.5:
+            kin |= family
+    return [
+        as_redrawn(x, min(x.same_photo, UNCOVERED)) if x.is_version and one.target in kin else x
+        for one, x in zip(comparisons, scores, strict=True)
+    ]
+
+
+def as_redrawn(scores: Scores, same_photo: float) -> Scores:
+    """To be weighed as a redrawing, though it is called one only on the scorer's own word."""
+    return replace(scores, same_photo=same_photo, edits={**scores.edits, "redrawn": max(scores.edits["redrawn"], 0.6)})
 
 
 def witnessed(comparisons: list[Comparison], scores: list[Scores]) -> list[bool]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import networkx as nx
 
 from phototrace.provenance.graph import Link, ProvenanceGraph
+from phototrace.provenance.posts import HARMLESS_KINDS, LOCAL_KINDS
 from phototrace.reports.graph_layout import lay_out
 from phototrace.text import printable
 
@@ -122,7 +123,8 @@ def _port(card: Card, other: Card) -> Point:
 def short_label(link: Link) -> str:
     if link.kind != "edit":
         return link.kind if link.is_paste or not link.edits else link.edits[0].kind
-    kinds = [edit.kind.removesuffix(" or colour").removeprefix("added ") for edit in link.edits]
+    edits = sorted(link.edits, key=lambda edit: (edit.kind not in LOCAL_KINDS, edit.kind in HARMLESS_KINDS))
+    kinds = [edit.kind.removesuffix(" or colour").removeprefix("added ") for edit in edits]
     kinds = list(dict.fromkeys(kinds))
     return ", ".join(kinds[:2]) + (f" +{len(kinds) - 2}" if len(kinds) > 2 else "")
 

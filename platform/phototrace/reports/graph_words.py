@@ -1,5 +1,6 @@
 """What a graph says, in plain sentences. None is surer than the weakest link that it rests on."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import networkx as nx
@@ -15,9 +16,19 @@ CAVEAT = (
     "The earliest image is only the earliest of those supplied, and it may itself be an edit. "
     "An image with no link is not thereby authentic."
 )
+CHANGED = "Part of the picture was changed"
+CHANGES = {
+    "removed": "Something was painted out",
+    "added": "Something was added",
+    "replaced": "Something was replaced",
+    "cloned": "Part of the picture was cloned",
+    "changed": CHANGED,
+    "text": "Text was added",
+}
+EVEN_ODDS = 0.6
 RELATIONS = {
     "same scene": "{names} {are} separate shots of one scene, and no sign was found that one was made from another",
-    "common source": "{names} {share} a source: each holds something that it cannot have had from {other}, "
+    "common source": "{names} {share} a source: none could be shown to come from another, "
     "so an earlier version {is_} missing",
 }
 
@@ -74,6 +85,11 @@ def donation_sentence(graph: ProvenanceGraph, link: Link) -> str:
     return f"{target} {hedge}holds a piece pasted from {source} ({summary})."
 
 
+def change_of(link: Link) -> str:
+    """The start of a sentence, by what the link's regions have been named."""
+    return next((words for change, words in CHANGES.items() if change in {x.change for x in link.regions}), CHANGED)
+
+
 def relation_sentences(graph: ProvenanceGraph) -> list[str]:
     sentences = []
     for relation, words in RELATIONS.items():
@@ -86,7 +102,6 @@ def relation_sentences(graph: ProvenanceGraph) -> list[str]:
                 are=f"are {hedge}".strip(),
                 share=f"{hedge}share",
                 is_=f"is {hedge}".strip(),
-                other="the other" if len(group) == 2 else "the others",
             )
             sentences.append(f"{sentence} ({percent(weakest)}).")
     return sentences
@@ -107,10 +122,12 @@ def _family(graph: ProvenanceGraph, family: Family) -> str:
         weakest = min(doubtful, key=lambda link: link.direction_confidence or 0)
         before, after = (graph.nodes[end].file for end in weakest.ends)
         guess = "with an analyst's decisions the best guess" if is_decided else "the best guess"
-        verdict = (
-            f"Their order is uncertain, and {guess} for the earliest is {first}. "
-            f"The weakest step is that {before} came before {after} ({percent(weakest.direction_confidence or 0)})."
-        )
+        odds = weakest.direction_confidence or 0
+        verdict = f"Their order is uncertain, and {guess} for the earliest is {first}"
+        if len(steps) > 1:
+            verdict += f". The weakest step is that {before} came before {after} ({percent(odds)})."
+        else:
+            verdict = "Which came first is unknown." if odds < EVEN_ODDS else f"{verdict} ({percent(odds)})."
     else:
         verdict = f"""{"With an analyst's decisions, the" if is_decided else "The"} earliest is {first}."""
     return f"{count} images are {'' if _surely_versions(graph, steps) else 'probably '}versions of one photo. {verdict}"
@@ -131,8 +148,11 @@ def _frame(graph: ProvenanceGraph, link: Link) -> str:
 def _changes(graph: ProvenanceGraph) -> Iterator[str]:
     explained = {link.target for link in graph.links if link.is_paste and not link.uncertain}
     altered = [link for link in graph.links if link.kind == "edit" and (link.region or link.regions)]
-    if names := [graph.nodes[x.target].file for x in altered if x.sure and x.target not in explained]:
-        yield f"Part of the picture was changed in {_listed(names)}."
+    names = defaultdict(list)
+    for link in altered:
+        if link.sure and link.target not in explained and (change_of(link) != CHANGED or not _amount(link, "frame")):
+            names[change_of(link)].append(graph.nodes[link.target].file)
+    yield from (f"{change} in {_listed(files)}." for change, files in names.items())
     for is_turnable, doubt in (
         (True, "which of the two was changed"),
         (False, "that one came directly from the other"),

@@ -10,6 +10,7 @@ from phototrace.images import ImageFile, Outline, Photo, Skipped, load_photo, tr
 from phototrace.images.encode import thumbnail_uri
 from phototrace.investigation.inspection import Inspection
 from phototrace.reports import inspection_words as words
+from phototrace.reports.names import short_names
 from phototrace.reports.page import render_page
 
 PICTURE_SIDE, PREVIEW_SIDE, INGREDIENT_SIDE = 1024, 480, 120
@@ -17,6 +18,8 @@ COLOURS = {"cloned": (0, 200, 255), "pasted": (255, 40, 40), "filled": (255, 190
 
 
 def inspection_page(results: Sequence[Inspection | Skipped]) -> str:
+    names = short_names([one.file for one in results])
+    results = [one.model_copy(update={"file": names[one.file]}) for one in results]
     return render_page(
         "inspection.html",
         inspected=[inspection_context(one) for one in results if isinstance(one, Inspection)],

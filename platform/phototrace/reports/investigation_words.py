@@ -7,7 +7,7 @@ import networkx as nx
 from phototrace.investigation.attribution import Attribution
 from phototrace.investigation.results import Investigation
 from phototrace.provenance.graph import Link, ProvenanceGraph
-from phototrace.reports.graph_words import donation_sentence, relation_sentences
+from phototrace.reports.graph_words import change_of, donation_sentence, relation_sentences
 from phototrace.reports.inspection_words import headlines
 from phototrace.reports.page import percent
 from phototrace.text import counted
@@ -78,9 +78,8 @@ def _place_in_family(graph: ProvenanceGraph, suspect: int, steps: list[Link], na
     if not steps:
         return f"{name} is {place}."
     weakest = min(steps, key=lambda link: (not link.uncertain, link.direction_confidence or 0))
-    kinds = ", ".join(dict.fromkeys(edit.kind for link in steps for edit in link.edits))
     verb = "may have been" if weakest.uncertain else "was"
-    count = counted(len(steps), "step") + f" ({kinds})" * bool(kinds)
+    count = counted(len(steps), "step")
     route = "" if all(link.sure_to_exist for link in steps) else "probably "
     doubt = f" The least sure direction on the way has {percent(weakest.direction_confidence or 0)}."
     first = graph.nodes[family.earliest].file
@@ -91,18 +90,18 @@ def _changes(graph: ProvenanceGraph, suspect: int) -> Iterator[str]:
     own = nx.ancestors(graph.to_networkx(), suspect) | {suspect}
     later = nx.descendants(graph.to_networkx(donors=False), suspect) | {suspect}
     donations = [link for link in graph.links if link.kind == "donor"]
-    donations.sort(key=lambda link: (link.target not in own, link.source not in later))
-    for link in donations[:MOST_TOLD]:
-        yield "Elsewhere: " * (link.target not in own and link.source not in later) + donation_sentence(graph, link)
-    if len(donations) > MOST_TOLD:
-        yield f"The graph shows {counted(len(donations) - MOST_TOLD, 'more shared piece')}."
+    near = [link for link in donations if link.target in own or link.source in later]
+    near.sort(key=lambda link: link.target not in own)
+    yield from (donation_sentence(graph, link) for link in near[:MOST_TOLD])
     unexplained = own - {link.target for link in donations}
     for link in [link for link in graph.links if link.region and link.target in unexplained][:MOST_TOLD]:
         before, after = (graph.nodes[end].file for end in link.ends)
         if link.uncertain:
             yield f"{before} and {after} differ in part, but which of the two was changed is uncertain."
         else:
-            yield f"Part of the picture was changed in {after}; no other photo was found as its source."
+            yield f"{change_of(link)} in {after}."
+    if untold := len(donations) - len(near[:MOST_TOLD]):
+        yield f"The graph shows {counted(untold, 'more shared piece' if near else 'shared piece')} among the matches."
 
 
 def _common_sense(case: Investigation) -> Iterator[str]:
