@@ -2,12 +2,12 @@
 
 from itertools import islice
 
-from phototrace.captioning.captioner import Region
-from phototrace.commonsense.starter import FILES
+from phototrace.captioning.captioner import Region, open_captioner, without_precision
+from phototrace.commonsense.starter import FILES, calibration
 from phototrace.images import Box
 from phototrace_app.database import transaction
 from phototrace_db import rule_changes
-from phototrace_db.rule_sets import SourceRow, lock_set
+from phototrace_db.rule_sets import SourceRow, lock_set, store_calibration
 
 
 class FakeCaptioner:
@@ -31,7 +31,10 @@ class FakeCaptioner:
 
 
 def tiny_rules(name="default"):
-    """The starter's Abnormal Rules, and the few thousand of its Normal Rules that are most frequent."""
+    """The starter's Abnormal Rules, and the few thousand of its Normal Rules that are most frequent.
+
+    The tests' captions are bare text, so they are calibrated on people's.
+    """
     frequent = (entry for entry in FILES["triples"].entries() if entry.count >= 40)
     with transaction() as session:
         row = lock_set(session, name)
@@ -42,3 +45,5 @@ def tiny_rules(name="default"):
             rules, digest = rule_changes.stage(session, entries)
             source = SourceRow(name=file.name, origin="starter", credit="", digest=digest, rules=rules, photos=[])
             rule_changes.adopt_staged(session, row, source)
+        for captioner in ("fake", "by width", without_precision(open_captioner().id)):
+            store_calibration(session, row, captioner, *calibration(None))

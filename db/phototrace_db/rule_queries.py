@@ -78,11 +78,6 @@ class StoredRules:
         outlines = dict(rows.all())
         return [(rule, outlines[rule.text]) for rule in self.rules([(rule, "normal") for rule in outlines])]
 
-    def vouched_outlines(self) -> list[str]:
-        """Of the Normal Rules that a person added."""
-        source = self.session.scalar(select(SourceRow.id).filter_by(set_id=self.set_id, origin="hand"))
-        return list(self.session.scalars(select(RuleRow.outline).filter_by(source_id=source, kind="normal")))
-
     def pairs(self, things: int) -> list[tuple[str, str, int]]:
         """Among so many of the most frequent things."""
         # IS TRUE makes each IN a hash look-up. As a join, planned for the two rows of an unnest, it is quadratic.

@@ -98,7 +98,7 @@ def test_the_paper_preset_trains_all_but_its_first_four_convolutions(batches):
     assert losses.keys() == LOSSES and all(loss > 0 for loss in losses.values())
     unmoved = [name for name, tensor in network.named_parameters() if tensor.grad is None]
     assert unmoved == [f"backbone.body.features_{n}.{part}" for n in (0, 2, 5, 7) for part in ("weight", "bias")]
-    assert (network.recognition.fc1.in_features, network.localisation.proposer.head.anchors) == (512 * 7 * 7, 12)
+    assert (network.recognition.fc1.in_features, network.localisation.proposer["head"].anchors) == (512 * 7 * 7, 12)
 
 
 def test_mixed_precision_gives_the_same_losses(learnt, batches):

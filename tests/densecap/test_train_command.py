@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("db")
 def store(folder, kind):
     regions = RegionSet(folder)
     index = build_index(regions, folder / "index", silent)
-    return store_rules(index, regions.file, kind, "densecap", "", silent)
+    return store_rules(index.captions, regions.file, kind, "densecap", "", silent)
 
 
 def test_fine_tuning_on_two_workers_learns_new_words_and_builds_abnormal_rules(cli, tmp_path):
@@ -65,4 +65,4 @@ def test_captions_that_give_no_rule(tmp_path):
 def test_a_set_cannot_give_rules_of_the_wrong_kind(tmp_path, content, base):
     (write_set(tmp_path, FORGED) / "origin.json").write_text(json.dumps({"content": content}))
     with pytest.raises(InputError, match="--finetune"):
-        Lesson(RegionSet(tmp_path), base and tmp_path / base).check()
+        Lesson(RegionSet(tmp_path), base and tmp_path / base).check(DenseCapConfig())

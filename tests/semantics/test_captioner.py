@@ -1,65 +1,90 @@
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
-from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor, SiglipVisionModel
 
 from check_support import tiny_rules
-from phototrace.captioning.captioner import DEFAULT_CAPTIONER, open_captioner
-from phototrace.captioning.detector import Detection
-from phototrace.captioning.namer import Namer, Names
-from phototrace.captioning.pretrained import prominent
+from phototrace.captioning.captioner import open_captioner
+from phototrace.captioning.densecap.architecture import SIGLIP
+from phototrace.captioning.densecap.views import CROP_SIDE
 from phototrace.captioning.questions import Question
-from phototrace.captioning.region_encoder import RegionEncoder
-from phototrace.captioning.writers import CaptionWriter, Request, SmolWriter
+from phototrace.captioning.siglip import load_image_tower
+from phototrace.captioning.vision_language import VisionLanguageCaptioner
+from phototrace.captioning.writers import CaptionWriter, SmolWriter
 from phototrace.errors import UnavailableError
 from phototrace.images import Box, ImageFile, load_photo
-from phototrace.models.hub import model_folder
+from phototrace.models.hub import REVISIONS, model_folder
 from phototrace.models.int8 import Int8Linear, has_fast_int8
-from phototrace_training.common_sense.names import listed_names
-from support import sample
+from support import encoded, sample
 
-
-def test_the_default_captioner_names_a_cat_and_boxes_it_in_the_full_size_image(tmp_path):
-    canvas = sample("rocket").resize((1800, 1200))
-    canvas.paste(sample("chelsea").resize((900, 600)), (800, 500))
-    canvas.save(tmp_path / "a.jpg")
-    captioner = open_captioner()
-    [regions] = captioner.caption([load_photo(ImageFile("a.jpg", tmp_path / "a.jpg"), captioner.max_side)])
-    assert [one.confidence for one in regions] == sorted((one.confidence for one in regions), reverse=True)
-    assert any("cat" in one.caption and one.box.area == 1800 * 1200 for one in regions)
-    [cat] = [one for one in regions if one.label == "cat"]
-    assert cat.box.shared_area(Box(x=800, y=500, width=900, height=600)) > 0.8 * max(cat.box.area, 900 * 600 / 2)
+SMOL = "HuggingFaceTB/SmolVLM-500M-Instruct"
+CAT = Box(x=800, y=500, width=900, height=600)
 
 
 @pytest.fixture(scope="module")
-def namer():
-    return Namer(RegionEncoder(torch.device("cpu")), Names.shipped())
+def composite():
+    canvas = sample("rocket").resize((1800, 1200))
+    canvas.paste(sample("chelsea").resize((CAT.width, CAT.height)), (CAT.x, CAT.y))
+    return load_photo(ImageFile("a.jpg", encoded(canvas)), 768)
 
 
-def test_the_namer_overrules_the_detector_but_never_renames_a_person(namer):
-    guesses = [Detection(Box(x=0, y=0, width=451, height=300), label, 0.9) for label in ("zebra", "person")]
-    cat, person = namer.name(np.array(sample("chelsea")), guesses)
-    assert (cat.label in ("cat", "kitten"), person) == (True, guesses[1])
-    assert namer.names.rename(guesses[0], np.zeros(768)) is None
-    assert namer.names.names == listed_names()
+def test_the_shipped_densecap_names_a_pasted_cat_and_boxes_it_in_the_full_size_image(composite):
+    [regions] = open_captioner("densecap").caption([composite])
+    assert [one.confidence for one in regions] == sorted((one.confidence for one in regions), reverse=True)
+    cat = next(one for one in regions if one.label in ("cat", "kitten"))
+    assert cat.caption.startswith(f"a {cat.label} ") and cat.pasted > -1.5 and cat.misfit > 0
+    assert cat.box.shared_area(CAT) > 0.5 * max(cat.box.area, CAT.area)
 
 
-def test_a_misfit_is_read_from_the_surroundings_alone(namer):
-    launch_pad, box = np.array(sample("rocket")), Box(x=20, y=300, width=100, height=100)
+@pytest.mark.parametrize("size", [(16, 16), (2000, 20), (20, 2000)])
+def test_any_shape_gets_a_caption_and_boxes_inside_it(size):
+    [regions] = open_captioner().caption([load_photo(ImageFile("a.jpg", encoded(sample().resize(size))), 768)])
+    assert regions and all(one.box.corners[2] <= size[0] and one.box.corners[3] <= size[1] for one in regions)
 
-    def misfit(name, pixels=launch_pad):
-        return namer.misfit(pixels, Detection(box, name, 1), [Detection(box, "boat", 1)])
 
-    assert misfit("rocket") < 0 < misfit("sheep")
-    assert (misfit("person"), misfit("backpack")) == (None, None)
-    (painted := launch_pad.copy())[300:400, 20:120] = 255
-    assert misfit("sheep", painted) == misfit("sheep")
+def test_the_id_covers_revision_and_precision_without_importing_torch():
+    code = (
+        "from phototrace.captioning.captioner import *; import sys; print(open_captioner().id, 'torch' in sys.modules)"
+    )
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert REVISIONS[SIGLIP.backbone][:10] in said
+    assert torch.cuda.is_available() or said.endswith(f"[{'int8' if has_fast_int8() else 'float32'}] False\n")
+
+
+def test_the_image_tower_answers_as_transformers_does():
+    pixels = torch.tensor(np.array(sample("coffee").resize((224, 224))))
+    with torch.inference_mode():
+        stock = SiglipVisionModel.from_pretrained(model_folder(SIGLIP.backbone))(
+            pixels.permute(2, 0, 1)[None] / 127.5 - 1
+        )
+        own = load_image_tower(SIGLIP.backbone, torch.device("cpu")).embed(pixels)
+    assert torch.cosine_similarity(stock.pooler_output[0], own, 0) > 0.99
+
+
+def test_a_small_crop_is_seen_much_as_at_full_size():
+    tower, pixels = load_image_tower(SIGLIP.backbone, torch.device("cpu")), torch.tensor(np.array(sample("coffee")))
+    assert tower.embed(pixels) @ tower.embed(pixels, CROP_SIDE) > 0.9
+
+
+def test_a_vision_language_model_writes_about_what_densecap_finds(composite):
+    class Echo:
+        def write(self, pixels, questions):
+            return [(" here", 0.5)] * len(questions)
+
+    captioner = VisionLanguageCaptioner(SMOL)
+    captioner._writer = Echo()
+    [regions] = captioner.caption([composite])
+    [cat] = [one for one in regions if one.label in ("cat", "kitten")]
+    assert cat.caption == f"a {cat.label} is here" and cat.pasted is not None
+    assert [one.caption for one in regions].count("the background is here") == 1
 
 
 def test_the_quick_writer_answers_as_transformers_does():
-    folder = model_folder(DEFAULT_CAPTIONER)
+    folder = model_folder(SMOL, "config.json")
     config = AutoConfig.from_pretrained(folder)
     config.text_config.update({"hidden_size": 60, "intermediate_size": 64, "num_hidden_layers": 2})
     config.text_config.initializer_range = config.initializer_range = 0.5
@@ -67,11 +92,10 @@ def test_the_quick_writer_answers_as_transformers_does():
     torch.manual_seed(0)
     model = AutoModelForImageTextToText.from_config(config, dtype=torch.float32).eval()
     processor = AutoProcessor.from_pretrained(folder, do_image_splitting=False, size={"longest_edge": 512})
-    pictures = [np.array(sample(name)) for name in ("astronaut", "camera")]
     questions = Question("What is it?", "A", 3), Question("Say what is in the background.", "It is", 6)
-    requests = [Request(picture, question) for picture in (0, 1) for question in questions]
-    quick, stock = (writer(model, processor).write(pictures, requests) for writer in (SmolWriter, CaptionWriter))
-    assert [text for text, _ in quick] == [text for text, _ in stock] and len(set(quick)) == 4
+    pixels = np.array(sample("astronaut"))
+    quick, stock = (writer(model, processor).write(pixels, questions) for writer in (SmolWriter, CaptionWriter))
+    assert [text for text, _ in quick] == [text for text, _ in stock] and len(set(quick)) == 2
     assert [sure for _, sure in quick] == pytest.approx([sure for _, sure in stock], rel=0.01)
 
 
@@ -82,14 +106,6 @@ def test_int8_is_close_and_no_row_depends_on_its_batch():
     quantised = Int8Linear(linear)
     assert ((quantised(rows) - linear(rows)).norm(dim=1) / linear(rows).norm(dim=1)).max() < 0.03
     assert torch.equal(quantised(rows)[:1], quantised(rows[:1]))
-
-
-def test_one_of_each_class_is_captioned_before_a_second_of_any():
-    def found(label, side):
-        return Detection(Box(x=0, y=0, width=side, height=side), label, 0.99)
-
-    crowd = [found("person", 200), found("person", 190), found("person", 180), found("zebra", 60)]
-    assert prominent(crowd, 2) == [crowd[0], crowd[3], crowd[1]]
 
 
 def test_a_model_that_cannot_be_had_says_what_to_do(cli, db, tmp_path):

@@ -56,8 +56,18 @@ def test_images_are_captioned_once_and_judged_by_todays_rules(default_set, tmp_p
     assert after[0].rules_version == before[0].rules_version + 2
     assert checks.load_check(before[1].id) == before[1]
     assert [one.id for one in checks.list_checks(flagged=True)] == [after[1].id]
-    list(checks.check_images(folder, captioner=(other := FakeCaptioner(id="other"))))
+    list(checks.check_images(folder, CheckOptions(mode="paper"), other := FakeCaptioner(id="other")))
     assert len(other.seen) == 2
+
+
+def test_a_captioner_borrows_no_calibration_but_keeps_its_own_at_another_precision(default_set, tmp_path):
+    folder, unknown = write_samples(tmp_path, ["coffee"]), FakeCaptioner(id="other [int8]")
+    with pytest.raises(InputError, match=r"has no calibration.*phototrace calibrate"):
+        checks.check_images(folder, captioner=unknown)
+    assert unknown.seen == []
+    genuine = [described_by(f"{n}.jpg", ["a dog on the grass"]) for n in range(19)]
+    judging.calibrate("mine", [one.model_copy(update={"captioner": "other [cuda]"}) for one in genuine])
+    assert next(checks.check_images(folder, captioner=unknown)).calibration == "mine (19 photos)"
 
 
 def test_boxes_are_in_the_upright_frame_and_unusable_files_are_named(default_set, tmp_path):
@@ -96,7 +106,10 @@ def test_marking_a_finding_makes_a_rule_that_holds(default_set):
     first = check(*ODD)
     for kind in ("normal", "abnormal", "normal"):
         assert checks.mark_finding(first.id, 0, kind).text == "zebra in kitchen"
-        assert checks.recheck(first.id).flagged == (kind == "abnormal")
+        again = checks.recheck(first.id)
+        assert again.flagged == (kind == "abnormal")
+        assert [rule.text for rule in again.cleared_by] == ["zebra in kitchen"] * (kind == "normal")
+    assert "cleared by the normal rule" in checks.check_report([again])
     assert check("a tiger standing in a kitchen").flagged
     with pytest.raises(NotFoundError):
         checks.mark_finding(first.id, 7, "normal")

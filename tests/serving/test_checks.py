@@ -1,9 +1,6 @@
 import pytest
 
-from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER
 from phototrace.commonsense.caption_files import described_by
-from phototrace.errors import UnavailableError
-from phototrace.models.hub import model_folder
 from phototrace_app.checking.checks import check_captions
 from serve_support import encoded, small_case, upload, wait_for
 from support import sample
@@ -29,6 +26,7 @@ def test_a_rule_change_reaches_running_replicas(server):
     rule = {"text": "a dog on the grass", "kind": "abnormal"}
     assert not judge(server)["flagged"]
     added = server.http.post("/v1/rules", json=rule).json()
+    assert added.pop("replaced") is None
     assert added in server.http.get("/v1/rules", params={"search": "dog grass", "kind": "abnormal"}).json()
     assert [finding["rule"] for finding in judge(server)["findings"]] == [added]
     assert server.http.delete("/v1/rules", params=rule).status_code == 204
@@ -36,10 +34,6 @@ def test_a_rule_change_reaches_running_replicas(server):
 
 
 def test_the_captioner_starts_for_the_first_image_and_stops_when_idle(server):
-    try:
-        model_folder(DEFAULT_CAPTIONER), model_folder(DEFAULT_DETECTOR), model_folder(NAMER)
-    except UnavailableError:
-        pytest.skip("needs the captioner's weights")
     assert server.running("captioner") == 0
     files = upload({"cat.jpg": encoded(sample("chelsea"))})
     [line] = server.http.post("/v1/check", files=files).json()

@@ -104,10 +104,8 @@ def _check(check: Check) -> None:
                 _finding(check, index)
         _footer(check)
     with left if len(check.findings) > 1 else right, st.card("Captions"):
-        rows = [
-            {"Caption": x.caption, "Confidence": x.confidence, "Misfit": x.misfit, "Doubt": x.doubt}
-            for x in check.regions
-        ]
+        columns = "caption", "confidence", "misfit", "pasted", "doubt"
+        rows = [{name.capitalize(): getattr(region, name) for name in columns} for region in check.regions]
         widgets.table(f"check-{check.id}-captions", rows, digits=2)
 
 

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from phototrace.commonsense.standardise import with_article
-
 LOOSE_END = re.compile(
     r"(,|\s+(a|an|the|and|or|with|in|on|of|at|to|by|for|from|over|into|while|as|is|are|that|which|who|its|his|her))+$"
 )
@@ -29,6 +27,6 @@ ABOUT_THE_SCENE = (
 )
 
 
-def about_an_object(name: str) -> Question:
+def about_an_object(opening: str, name: str) -> Question:
     """Left to name a box by itself, a small writer calls a raccoon a dog."""
-    return Question(f"Where is the {name}?", f"{with_article(name).capitalize()} is", 8)
+    return Question(f"Where is the {name}?", f"{opening.capitalize()} is", 8)

@@ -3,15 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import torch
 from torch import Tensor
 from transformers import AutoModelForImageTextToText, AutoProcessor, Cache
 
 from phototrace.captioning.questions import Question
-from phototrace.captioning.region_encoder import square_input
 from phototrace.images import Pixels
 from phototrace.models.hub import loading, model_folder
 from phototrace.models.int8 import quicken
@@ -22,37 +21,31 @@ Answer = list[tuple[int, float]]
 """Tokens, each with its log probability."""
 
 
-@dataclass(frozen=True)
-class Request:
-    picture: int
-    question: Question
-
-
 class CaptionWriter:
     """Works with any chat model that transformers can run."""
 
     def __init__(self, model: Any, processor: Any) -> None:
         self.model, self.processor, self.tokenizer = model, processor, processor.tokenizer
 
-    def write(self, pictures: Sequence[Pixels], requests: Sequence[Request]) -> list[tuple[str, float]]:
+    def write(self, pixels: Pixels, questions: Sequence[Question]) -> list[tuple[str, float]]:
         """Each answer's first sentence, without the opening, and the geometric mean of its tokens' probabilities."""
         with torch.inference_mode():
-            answers = self._answer(pictures, requests)
+            answers = self._answer(pixels, questions)
         texts = [self.tokenizer.decode([token for token, _ in one], skip_special_tokens=True) for one in answers]
         sureness = [math.exp(sum(chance for _, chance in one) / len(one)) for one in answers]
         return [(SENTENCE_END.split(text)[0].rstrip(), sure) for text, sure in zip(texts, sureness, strict=True)]
 
-    def _answer(self, pictures: Sequence[Pixels], requests: Sequence[Request]) -> list[Answer]:
-        texts = [self._chat(one.question) for one in requests]
-        images = [[pictures[one.picture]] for one in requests]
+    def _answer(self, pixels: Pixels, questions: Sequence[Question]) -> list[Answer]:
+        texts = [self._chat(one) for one in questions]
+        images = [[pixels]] * len(questions)
         inputs = self.processor(text=texts, images=images, padding=True, padding_side="left", return_tensors="pt")
-        limits = [one.question.max_tokens for one in requests]
+        limits = [one.max_tokens for one in questions]
         options = {"do_sample": False, "output_scores": True, "return_dict_in_generate": True}
         out = self.model.generate(
             **inputs.to(self.model.device, self.model.dtype), max_new_tokens=max(limits), **options
         )
         chances, tokens = torch.stack(out.scores, dim=1).log_softmax(-1).max(-1)
-        answers: list[Answer] = [[] for _ in requests]
+        answers: list[Answer] = [[] for _ in questions]
         for row, (answer, limit) in enumerate(zip(answers, limits, strict=True)):
             for step in zip(tokens[row].tolist(), chances[row].tolist(), strict=True):
                 if not answer or self._unfinished(answer, limit):
@@ -72,29 +65,32 @@ class CaptionWriter:
 class SmolWriter(CaptionWriter):
     """For SmolVLM and Idefics3. A picture is encoded and read once, however many questions are asked about it."""
 
-    def _answer(self, pictures: Sequence[Pixels], requests: Sequence[Request]) -> list[Answer]:
-        cache = self._look(torch.cat([self._encode(pixels) for pixels in pictures]))
-        cache.batch_select_indices(self._tensor([one.picture for one in requests]))
+    def _answer(self, pixels: Pixels, questions: Sequence[Question]) -> list[Answer]:
+        cache = self._look(self._encode(pixels))
+        cache.batch_select_indices(self._tensor([0] * len(questions)))
         marks = self.processor
-        prompts = [marks.fake_image_token + self._chat(one.question).split(marks.image_token)[1] for one in requests]
+        prompts = [marks.fake_image_token + self._chat(one).split(marks.image_token)[1] for one in questions]
         asked = self.tokenizer(prompts, padding=True, padding_side="left", add_special_tokens=False)
         mask = self._tensor([[1] * cache.get_seq_length() + row for row in asked["attention_mask"]])
-        limits = [one.question.max_tokens for one in requests]
+        limits = [one.max_tokens for one in questions]
         return self._continue(self._tensor(asked["input_ids"]), mask, cache, limits)
 
     def _encode(self, pixels: Pixels) -> Tensor:
         """[1, patches, channels]"""
-        values = square_input(pixels, self.model.config.vision_config.image_size)
+        side = self.model.config.vision_config.image_size
+        resampling = cv2.INTER_AREA if min(pixels.shape[:2]) > side else cv2.INTER_CUBIC
+        square = cv2.resize(pixels, (side, side), interpolation=resampling)
+        values = torch.from_numpy(square).permute(2, 0, 1)[None] / 127.5 - 1
         return self.model.model.vision_model(values.to(self.model.device, self.model.dtype))[0]
 
     def _look(self, views: Tensor) -> Cache:
-        """Reads the chat up to the end of each picture, which all the questions about it share."""
+        """Reads the chat up to the end of the picture, which all the questions about it share."""
         inner, marks = self.model.model, self.processor
         start = self._chat(Question("", "", 0)).split(marks.image_token)[0]
         tokens = self.tokenizer.encode(
             start + marks.fake_image_token + marks.global_image_tag, add_special_tokens=False
         )
-        words = inner.text_model.embed_tokens(self._tensor([tokens] * len(views)))
+        words = inner.text_model.embed_tokens(self._tensor([tokens]))
         return inner.text_model(inputs_embeds=torch.cat([words, inner.connector(views)], dim=1), use_cache=True).cache
 
     def _continue(self, tokens: Tensor, mask: Tensor, cache: Cache, limits: list[int]) -> list[Answer]:

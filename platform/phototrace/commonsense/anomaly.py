@@ -7,6 +7,9 @@ from phototrace.commonsense.cooccurrence import PairCount
 from phototrace.commonsense.patterns import Pattern
 from phototrace.commonsense.scene import Statement
 
+NOTABLE = 0.2
+"""A ground that weighs less goes unmentioned."""
+
 
 @dataclass(frozen=True)
 class Anomaly:
@@ -17,10 +20,19 @@ class Anomaly:
     counts: PairCount | None = None
     pattern: Pattern | None = None
     statement: Statement | None = None
-    """The caption, where no rule but only doubt of its words speaks against it."""
+    """The caption that it is about, where that is one in particular."""
+    size: float = 0
     misfit: float = 0
+    pasted: float = 0
+    strange: float = 0
     doubt: float = 0
-    """These two are part of `weight`."""
+    """These five are part of `weight`. The rest of it comes from the rules."""
+
+    @property
+    def contributions(self) -> dict[str, float]:
+        others = {name: getattr(self, name) for name in ("size", "misfit", "pasted", "strange", "doubt")}
+        weights = {"rules": self.weight - sum(others.values())} | others
+        return {name: rounded for name, weight in weights.items() if (rounded := round(weight, 2))}
 
     @property
     def parts(self) -> list[str]:

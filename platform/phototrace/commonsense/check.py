@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from phototrace.captioning.captioner import DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, Captioner, open_captioner
+from phototrace.captioning.captioner import Captioner, open_captioner
+from phototrace.captioning.densecap.architecture import SIGLIP
 from phototrace.commonsense import judge, starter
 from phototrace.commonsense.calibration import Calibration
 from phototrace.commonsense.cooccurrence import Embed
@@ -19,6 +20,7 @@ from phototrace.commonsense.starter_rules import StarterRules
 from phototrace.errors import InputError
 from phototrace.images import ImageFile, Photo, Skipped, try_load_photo
 from phototrace.images.photo import TOO_LITTLE_DETAIL
+from phototrace.models import backbone
 
 PHOTO_SIDE = 768
 DEFAULTS = CheckOptions()
@@ -99,7 +101,7 @@ def describe_photos(files: Sequence[ImageFile], captioner: Captioner) -> Iterato
 
 def hub_models() -> list[str]:
     """What a check may download."""
-    return [DEFAULT_CAPTIONER, DEFAULT_DETECTOR, NAMER, word_model(), LANGUAGE_MODEL, ENTAILMENT_MODEL]
+    return [SIGLIP.backbone, backbone.MODEL, word_model(), LANGUAGE_MODEL, ENTAILMENT_MODEL]
 
 
 @cache

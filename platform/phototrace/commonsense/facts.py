@@ -1,14 +1,26 @@
 """Reading a tagged caption as things and the relations between them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from nltk import RegexpParser, Tree
-
 from phototrace.commonsense.kinds import kinds_of
 from phototrace.commonsense.standardise import Word
-from phototrace.commonsense.vocabulary import ADJECTIVE, BE, CONJUNCTION, MARK, NOUN, PREPOSITION, VERB, WHICH, word_set
+from phototrace.commonsense.vocabulary import (
+    ADJECTIVE,
+    ADVERB,
+    ARTICLE,
+    BE,
+    CONJUNCTION,
+    MARK,
+    NOUN,
+    NUMBER,
+    PREPOSITION,
+    VERB,
+    WHICH,
+    word_set,
+)
 
 # In "a herd of cows" and "on top of a hill" the second noun is the thing.
 MEASURES = word_set(
@@ -24,7 +36,8 @@ FILLERS = MEASURES | word_set(
 # In "a tiger cub" and "a cactus plant" the first noun is the thing.
 CLASSIFIERS = word_set("cub calf chick pup plant bird face head")
 SIDES = frozenset(("top", "front", "side"))
-_PHRASES = RegexpParser("NP: {<DET|NUM>*<ADV|ADJ|NOUN>*<NOUN>}")
+_LETTERS = {ARTICLE: "d", NUMBER: "d", ADVERB: "a", ADJECTIVE: "a", NOUN: "n"}
+_NOUN_PHRASE = re.compile("d*[an]*n")
 
 
 class Thing(NamedTuple):
@@ -63,10 +76,7 @@ def _is_species(name: str) -> bool:
 
 @lru_cache(maxsize=1 << 17)
 def _noun_phrases(tags: tuple[str, ...]) -> list[tuple[int, int]]:
-    if not tags:
-        return []
-    trees = _PHRASES.parse([(at, tag) for at, tag in enumerate(tags)])
-    return [(tree[0][0], tree[-1][0] + 1) for tree in trees if isinstance(tree, Tree)]
+    return [found.span() for found in _NOUN_PHRASE.finditer("".join(_LETTERS.get(tag, " ") for tag in tags))]
 
 
 def relation_in(words: Sequence[Word]) -> str:

@@ -1,14 +1,15 @@
 """Judging captions against a rule set, in the paper's mode and in the default one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Protocol
 
-from phototrace.captioning.captioner import Region
-from phototrace.commonsense.anomaly import Anomaly
+from phototrace.captioning.region import UNNAMED, Region
+from phototrace.commonsense.anomaly import NOTABLE, Anomaly
 from phototrace.commonsense.calibration import Calibration
 from phototrace.commonsense.cooccurrence import MAX_THINGS, Cooccurrences, Embed
 from phototrace.commonsense.facts import outline
+from phototrace.commonsense.model_evidence import USUAL_PASTED
 from phototrace.commonsense.patterns import Pattern
 from phototrace.commonsense.results import PAPER_K, CheckOptions, Described, Finding, Verdict
 from phototrace.commonsense.rules import Match, Origin, Rule
@@ -19,8 +20,6 @@ from phototrace.images.photo import Skipped
 
 MAX_FINDINGS = 5
 NEAREST = 3
-NOTABLE = 0.2
-"""A ground that weighs less goes unmentioned."""
 
 
 class Rules(Protocol):
@@ -30,13 +29,13 @@ class Rules(Protocol):
     def rules(self, keys: Sequence[tuple[str, str]]) -> list[Rule]: ...
     def commonest(self, first: str, later: str | None, limit: int) -> list[Rule]: ...
     def abnormal(self) -> list[tuple[Rule, Origin, str]]: ...
-    def vouched_outlines(self) -> list[str]: ...
+    def vouched(self) -> list[tuple[Rule, str]]: ...
     def pairs(self, things: int) -> list[tuple[str, str, int]]: ...
 
 
 def load_scorer(rules: Rules, embed: Embed) -> AnomalyScorer:
     patterns = [Pattern.from_outline(*one) for one in rules.abnormal()]
-    return AnomalyScorer(Cooccurrences(rules.pairs(MAX_THINGS), embed), patterns, rules.vouched_outlines())
+    return AnomalyScorer(Cooccurrences(rules.pairs(MAX_THINGS), embed), patterns, rules.vouched())
 
 
 def judgeable(image: Described | Skipped) -> Described | Skipped:
@@ -108,46 +107,63 @@ def _paper_finding(statement: Statement, rule: Rule | None, commonest: Callable[
 def judge_by_weight(
     images: Sequence[Described], rules: Rules, scorer: AnomalyScorer, calibration: Calibration, options: CheckOptions
 ) -> list[Verdict]:
-    threshold = calibration.threshold(options.false_alarm_rate)
+    threshold = max(0, calibration.threshold(options.false_alarm_rate))
     nearest = lru_cache(maxsize=None)(lambda *things: _nearest(rules, scorer.cooccurrences, *things))
     verdicts = []
-    for scene, anomalies in weigh_images(scorer, images, options):
-        odd = [one for one in anomalies if one.is_ruled_out or one.weight > max(0, threshold)][:MAX_FINDINGS]
+    weighed = weigh_images(scorer, images, options)
+    unvouched = weigh_images(scorer.without_vouching(), images, options) if scorer.vouched else weighed
+    for (scene, anomalies), (_, otherwise) in zip(weighed, unvouched, strict=True):
+        odd = [one for one in anomalies if one.is_ruled_out or one.weight > threshold][:MAX_FINDINGS]
+        cleared = (
+            scorer.vouched.get(one.things) for one in otherwise if one.weight > threshold and not one.is_ruled_out
+        )
         findings = [_finding(scene, one, calibration, nearest(one.subject, one.object)) for one in odd]
         score = max([calibration.score(scene_weight(anomalies)), *(finding.score for finding in findings)])
-        verdicts.append(Verdict(score=score, flagged=bool(findings), findings=findings))
+        verdicts.append(
+            Verdict(score=score, flagged=bool(findings), findings=findings, cleared_by=list(filter(None, cleared)))
+        )
     return verdicts
 
 
 def _finding(scene: Scene, anomaly: Anomaly, calibration: Calibration, nearest: list[Rule]) -> Finding:
     region = (anomaly.statement or scene.best_statement(anomaly.subject, anomaly.object)).region
     rule = anomaly.pattern.rule if anomaly.pattern else None
+    by_pixels = anomaly.pasted > max(anomaly.weight / 2, -USUAL_PASTED)
     return Finding(
-        box=scene.box_of(anomaly.subject, region.box),
+        box=region.box if anomaly.pasted or anomaly.misfit > 0 else scene.box_of(anomaly.subject, region.box),
         caption=region.caption,
         statement=" ".join(filter(None, anomaly.parts)),
-        outline="|".join(anomaly.parts).removesuffix("|"),
-        reason="abnormal_rule" if rule else "unusual",
-        explanation=", and ".join(_grounds(anomaly)),
+        outline="" if anomaly.subject == UNNAMED else "|".join(anomaly.parts).removesuffix("|"),
+        reason="abnormal_rule" if rule else "looks_pasted" if by_pixels else "unusual",
+        explanation=_explanation(anomaly),
         score=1 if anomaly.is_ruled_out else calibration.score(anomaly.weight),
+        contributions=anomaly.contributions,
         rule=rule,
-        nearest=nearest,
+        nearest=[] if anomaly.subject == UNNAMED else nearest,
     )
 
 
-def _grounds(anomaly: Anomaly) -> Iterator[str]:
+def _explanation(anomaly: Anomaly) -> str:
+    """Each ground, with its weight if there are several."""
+    label = anomaly.statement and anomaly.statement.region.label
+    words = {
+        "size": "is shown larger than it could be, since it stands no nearer",
+        "misfit": f"the rest of the picture does not suggest {with_article(label) if label else 'it'}",
+        "pasted": "looks pasted in, by its pixels" if anomaly.pasted > -USUAL_PASTED else "has faint traces of pasting",
+        "strange": "is in a picture that looks strange as a whole to a model",
+        "doubt": "sounds unlikely or strange to two language models",
+    }
+    weights, grounds = anomaly.contributions, {}
     if anomaly.pattern:
-        yield f'breaks the abnormal rule "{anomaly.pattern.rule.text}"'
+        grounds["rules"] = f'breaks the abnormal rule "{anomaly.pattern.rule.text}"'
     elif known := anomaly.counts:
         counts = f"the normal rules pair these or similar things {known.seen:.1f} times"
         verdict = "is rare" if known.oddness > NOTABLE else "is unusual"
-        yield f"{verdict}: {counts}, where chance gives {known.expected:.1f}"
-    if anomaly.misfit > NOTABLE:
-        yield f"the rest of the picture does not suggest {with_article(anomaly.subject)}"
-    if anomaly.statement or anomaly.doubt > NOTABLE:
-        yield "sounds unlikely or strange to two language models" + ", though it breaks no rule" * bool(
-            anomaly.statement
-        )
+        grounds["rules"] = f"{verdict}: {counts}, where chance gives {known.expected:.1f}"
+    heaviest = max(weights, key=weights.__getitem__, default="")
+    grounds |= {name: text for name, text in words.items() if weights.get(name, 0) > NOTABLE or name == heaviest}
+    said = [text + f" (weight {weights.get(name, 0):.1f})" * (len(grounds) > 1) for name, text in grounds.items()]
+    return ", and ".join(said) + ", though it breaks no rule" * ("rules" not in grounds)
 
 
 def _nearest(rules: Rules, cooccurrences: Cooccurrences, subject: str, target: str | None) -> list[Rule]:

@@ -25,7 +25,7 @@ Read = Callable[[Sequence[str]], NDArray]
 def read_captions(captions: Sequence[str]) -> NDArray:
     from phototrace.commonsense.language_models import log_odds  # Imports torch, which stored readings do not need.
 
-    return log_odds(captions)
+    return log_odds(captions, LANGUAGE_MODEL, ENTAILMENT_MODEL)
 
 
 def with_doubts(images: Sequence[Described], read: Read) -> list[Described]:

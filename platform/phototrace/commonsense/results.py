@@ -24,7 +24,7 @@ class CheckOptions(BaseModel, frozen=True, extra="forbid"):
     """How many of the most confident captions are judged. Left out: all of them, or three in the paper's mode."""
     normal_only: bool = False
     rules_only: bool = False
-    """Leaves out each region's `misfit` and `doubt`, so that captions given as text need no language model."""
+    """Leaves out all evidence but the rules', so that captions given as text need no language model."""
     false_alarm_rate: float = Field(default=0.05, gt=0, lt=1)
     rule_set: str = DEFAULT_SET
 
@@ -47,9 +47,11 @@ class Finding(BaseModel, frozen=True):
     statement: str
     """What was judged, as a rule would say it. Marking the finding normal or abnormal makes this a rule."""
     outline: str
-    reason: Literal["abnormal_rule", "unusual", "no_normal_rule"]
+    reason: Literal["abnormal_rule", "unusual", "looks_pasted", "no_normal_rule"]
     explanation: str
     score: float
+    contributions: dict[str, float] = {}
+    """The weight that each kind of evidence gave: `rules`, `size`, `misfit`, `pasted`, `strange` and `doubt`."""
     rule: Rule | None = None
     """The Abnormal Rule that it breaks."""
     nearest: list[Rule] = []
@@ -61,6 +63,8 @@ class Verdict(BaseModel, frozen=True):
     """From 0 to 1, higher is odder. In the default mode it is the share of genuine photos that are less odd."""
     flagged: bool
     findings: list[Finding]
+    cleared_by: list[Rule] = []
+    """Normal Rules added by hand, each of which has cleared what would have been a finding."""
 
 
 class Check(Described, Verdict, frozen=True):

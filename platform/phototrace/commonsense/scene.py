@@ -108,7 +108,10 @@ class Scene:
                 bool(alike & one.real) - (name in one.likenesses) + LABEL_WEIGHT * (one.region.label in alike)
                 for one in self.statements
             )
-            self._support[name] = 1 - 0.5 ** max(0, votes * max(1, 3 / len(self.statements)))
+            agreement = 1 - 0.5 ** max(0, votes * max(1, 3 / len(self.statements)))
+            # A namer's own chance says more than how often its name is repeated.
+            chances = (one.region.label_confidence for one in self.statements if one.region.label in alike)
+            self._support[name] = max(filter(None, chances), default=agreement) if votes > 0 else 0
         return self._support[name]
 
     def best_statement(self, *names: str | None) -> Statement:

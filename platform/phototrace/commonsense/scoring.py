@@ -2,28 +2,34 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 from phototrace.commonsense.anomaly import Anomaly, about
 from phototrace.commonsense.cooccurrence import Cooccurrences, Pair, PairCount
 from phototrace.commonsense.kinds import backdrops, has_a_place, kinds_of, members
-from phototrace.commonsense.model_evidence import with_doubt, with_misfits
+from phototrace.commonsense.model_evidence import with_doubt, with_sight, with_strangeness
 from phototrace.commonsense.patterns import Pattern
 from phototrace.commonsense.results import CheckOptions
+from phototrace.commonsense.rules import Rule
 from phototrace.commonsense.scene import Scene
-from phototrace.commonsense.violations import ALSO_IN_VIEW, AbnormalRules, Violation
+from phototrace.commonsense.sizes import oversized
+from phototrace.commonsense.violations import ALSO_IN_VIEW, AbnormalRules, Violation, freedom
 
 BREACH_WEIGHT = 5.0
 IMPORTED_WEIGHT = 20.0
 """Outweighs all else, so an imported rule flags unless the calibration's genuine photos break such rules too often."""
+SIZE_WEIGHT = 4.0
 ACROSS_CAPTIONS = 0.8
 FLOOR = -3.0
 """The weight of a scene in which nothing could be weighed."""
 
 
 class AnomalyScorer:
-    def __init__(self, cooccurrences: Cooccurrences, patterns: Sequence[Pattern], vouched: Sequence[str]) -> None:
+    def __init__(
+        self, cooccurrences: Cooccurrences, patterns: Sequence[Pattern], vouched: Sequence[tuple[Rule, str]]
+    ) -> None:
         self.cooccurrences, self.abnormal = cooccurrences, AbnormalRules(patterns)
-        self.vouched = {about(outline.split("|")) for outline in vouched}
+        self.vouched = {about(outline.split("|")): rule for rule, outline in vouched}
 
     def weigh(self, scenes: Sequence[Scene], options: CheckOptions) -> list[list[Anomaly]]:
         """For each scene, the heaviest first, and one for each pair of things."""
@@ -38,10 +44,15 @@ class AnomalyScorer:
         )
         return [self._settle(scene, own, options.rules_only) for scene, own in zip(scenes, by_rules, strict=True)]
 
+    def without_vouching(self) -> AnomalyScorer:
+        (other := copy(self)).vouched = {}
+        return other
+
     def _settle(self, scene: Scene, anomalies: list[Anomaly], rules_only: bool) -> list[Anomaly]:
         if rules_only:
             return self._distinct(anomalies)
-        standing = self._distinct(list(with_misfits(scene, anomalies)))
+        seen = list(with_sight(scene, [*anomalies, *_oversized(scene)]))
+        standing = self._distinct(with_strangeness(scene, seen, self._is_vouched))
         return self._distinct(with_doubt(scene, standing, self._is_vouched))
 
     def _is_vouched(self, anomaly: Anomaly) -> bool:
@@ -70,7 +81,11 @@ def _links(scene: Scene) -> dict[Pair, tuple[str, float]]:
             own = statement.places_of(subject)
             closeness = ALSO_IN_VIEW if own and target in places and target not in own else 1
             links[pair] = fact.relation, closeness * scene.support(subject) * scene.support(target)
-    return {pair: link for pair, link in links.items() if link[1]}
+    return {
+        (subject, target): (relation, sureness * (freedom(subject, scene) if target in places else 1))
+        for (subject, target), (relation, sureness) in links.items()
+        if sureness
+    }
 
 
 def _interchangeable(first: str, second: str) -> bool:
@@ -92,6 +107,13 @@ def _broken(scene: Scene, violations: list[Violation], counts: dict[Pair, PairCo
         gravity = BREACH_WEIGHT * math.exp(min(0, oddness)) + max(0, oddness)
         weight = scene.support(one.subject) * one.clarity * gravity + IMPORTED_WEIGHT * (one.pattern.origin == "import")
         yield Anomaly(one.subject, one.relation, one.object, weight, known, one.pattern)
+
+
+def _oversized(scene: Scene) -> Iterator[Anomaly]:
+    for small, big in oversized([one.region for one in scene.statements]):
+        assert small.label and big.label
+        weight = SIZE_WEIGHT * scene.support(small.label) * scene.support(big.label)
+        yield Anomaly(small.label, "dwarf", big.label, weight, size=weight)
 
 
 def scene_weight(anomalies: Sequence[Anomaly]) -> float:

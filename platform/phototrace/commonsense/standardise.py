@@ -10,9 +10,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from nltk.tag.perceptron import AveragedPerceptron
-from nltk.tokenize import RegexpTokenizer
-
 from phototrace.commonsense import vocabulary
 from phototrace.commonsense.kinds import kinds_of
 from phototrace.commonsense.vocabulary import (
@@ -33,7 +30,7 @@ TAGGER = DATA / "tagger.json.gz"
 OPEN_TAGS = (NOUN, VERB, ADJECTIVE, ADVERB)
 DROPPED = {ADJECTIVE, ADVERB, ARTICLE, NUMBER, MARK}
 
-_TOKENIZER = RegexpTokenizer(r"[^\W_]+(?:-[^\W_]+)*|'(?:s|re)\b|[,;:.&]")
+_TOKEN = re.compile(r"[^\W_]+(?:-[^\W_]+)*|'(?:s|re)\b|[,;:.&]")
 _MARKUP = re.compile(r"</?(a|b|br|div|em|i|li|p|span|strong|u)( [^<>]*)?/?>|\x1b\[[0-9;]*m", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufe0f\ufeff"))
 
@@ -51,7 +48,7 @@ def tokenise(caption: str) -> list[str]:
     caption = html.unescape(_MARKUP.sub(" ", caption))
     if not caption.isascii():
         caption = unicodedata.normalize("NFKC", caption).translate(_INVISIBLE).replace("\u2019", "'")
-    return _TOKENIZER.tokenize(caption.lower().replace("n't", " not"))
+    return _TOKEN.findall(caption.lower().replace("n't", " not"))
 
 
 def is_english(text: str) -> bool:
@@ -116,7 +113,8 @@ def _starts_name(pair: list[str], following: str) -> bool:
 @lru_cache(maxsize=1 << 20)
 def _open_word(context: Context) -> Word:
     """A tag depends on so little that millions of captions share few contexts, and each is worked out once."""
-    return _word(context[2], _tagger().predict(dict.fromkeys(features(context), 1))[0])
+    weights = [own for feature in features(context) if (own := _perceptron().get(feature))]
+    return _word(context[2], max(OPEN_TAGS, key=lambda tag: (sum(own.get(tag, 0) for own in weights), tag)))
 
 
 @lru_cache(maxsize=1 << 18)
@@ -125,11 +123,9 @@ def _word(text: str, tag: str) -> Word:
 
 
 @cache
-def _tagger() -> AveragedPerceptron:
-    """Its weights are whole numbers, so every machine adds them up alike."""
-    tagger = AveragedPerceptron(json.loads(gzip.decompress(TAGGER.read_bytes())))
-    tagger.classes = set(OPEN_TAGS)
-    return tagger
+def _perceptron() -> dict[str, dict[str, int]]:
+    """NLTK learnt these weights, but takes seconds to import. They are whole numbers, so machines add them alike."""
+    return json.loads(gzip.decompress(TAGGER.read_bytes()))
 
 
 def with_article(name: str) -> str:

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from phototrace.captioning.captioner import without_precision
 from phototrace.commonsense.results import Described
 from phototrace.commonsense.rules import Entry
+from phototrace.errors import InputError
 
 DATA = Path(__file__).with_name("data")
 PHOTO_CALIBRATION, TEXT_CALIBRATION = DATA / "calibration.json.gz", DATA / "text_calibration.json.gz"
@@ -42,6 +44,11 @@ FILES = {
         "Visual Genome (Krishna et al.), CC BY 4.0; VG150 counts from bowen-upenn/scene_graph_commonsense, MIT",
         DATA / "triples.tsv.gz",
     ),
+    "densecap": StarterFile(
+        "starter: what DenseCap learnt from",
+        "COCO's and Visual Genome's captions (CC BY 4.0) cut to one relation, and model-labelled ones",
+        DATA / "densecap.tsv.gz",
+    ),
     "abnormal": StarterFile(
         "starter: model-labelled statements",
         "Written by a language model for phototrace, from no images",
@@ -53,7 +60,13 @@ FILES = {
 def calibration(captioner: str | None) -> tuple[str, list[Described]]:
     """Its name, and genuine COCO photos that gave no rule.
 
-    They have the default captioner's captions or, with no captioner, people's, standardised and with their doubt.
+    They have the captioner's captions or, with no captioner, people's, standardised and with their doubt.
     """
     name, path = ("COCO captions", TEXT_CALIBRATION) if captioner is None else ("COCO photos", PHOTO_CALIBRATION)
-    return f"starter: {name}", [Described.model_validate(one) for one in json.loads(gzip.decompress(path.read_bytes()))]
+    wanted, photos = captioner and without_precision(captioner), json.loads(gzip.decompress(path.read_bytes()))
+    if not (own := [Described.model_validate(one) for one in photos if one.get("captioner") == wanted]):
+        raise InputError(
+            f"the captioner {captioner} has no calibration, so its false alarms are unknown. "
+            "Run `phototrace calibrate` on genuine photos with the same --captioner and --set, or use --mode paper"
+        )
+    return f"starter: {name}", own

@@ -41,7 +41,7 @@ class StarterRules:
         keys = sorted(key for key in self._entries if key[1] == "abnormal")
         return [(self.rules([key])[0], "starter", self._entries[key][0].outline) for key in keys]
 
-    def vouched_outlines(self) -> list[str]:
+    def vouched(self) -> list[tuple[Rule, str]]:
         return []
 
     def pairs(self, things: int) -> list[tuple[str, str, int]]:

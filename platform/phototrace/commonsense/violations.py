@@ -14,7 +14,7 @@ OUTRIGHT_WEIGHT = 1.5
 DOUBT = 0.5
 """Added to the votes' weight, so that one caption convinces less than three that agree."""
 SAME_PICTURE = 0.7
-KEPT_THERE = 0.1
+KEPT_THERE = 0.05
 """A zoo, a cage or a plate explains why a creature is out of its place."""
 
 
@@ -54,7 +54,7 @@ def _together(pattern: Pattern, name: str, scene: Scene) -> Iterator[Violation]:
     """One caption must name both: two captions that differ may be two guesses at one animal."""
     for other in sorted(names_of(pattern.object or "") & set(scene.names) - {name}):
         if any({name, other} <= one.real for one in scene.statements):
-            yield Violation(pattern, name, "with", other, SAME_PICTURE * scene.support(other) * _freedom(name, scene))
+            yield Violation(pattern, name, "with", other, SAME_PICTURE * scene.support(other) * freedom(name, scene))
 
 
 def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Violation]:
@@ -63,10 +63,10 @@ def _misplaced(pattern: Pattern, name: str, scene: Scene) -> Iterator[Violation]
     strength, _, place = max(votes, default=(0, 0, ""))
     if strength:
         clarity = sum(vote * weight for vote, weight, _ in votes) / (DOUBT + sum(weight for _, weight, _ in votes))
-        yield Violation(pattern, name, "in", place, clarity * _freedom(name, scene))
+        yield Violation(pattern, name, "in", place, clarity * freedom(name, scene))
 
 
-def _freedom(name: str, scene: Scene) -> float:
+def freedom(name: str, scene: Scene) -> float:
     kept = any(name in one.real and one.real & members()["<enclosure>"] for one in scene.statements)
     return KEPT_THERE if kept else 1
 

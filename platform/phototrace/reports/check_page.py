@@ -8,11 +8,14 @@ from markupsafe import Markup
 
 from phototrace.commonsense.results import CAVEAT, Check
 from phototrace.images.photo import Skipped
+from phototrace.reports.names import short_names
 from phototrace.reports.page import render_page
 
 
 def check_page(results: Sequence[Check | Skipped], previews: Mapping[str, bytes]) -> str:
-    return render_page("check.html", **check_context(results, previews))
+    names = short_names(list(dict.fromkeys(one.file for one in results)))
+    renamed = [one.model_copy(update={"file": names[one.file]}) for one in results]
+    return render_page("check.html", **check_context(renamed, previews))
 
 
 def check_context(results: Sequence[Check | Skipped], previews: Mapping[str, bytes]) -> dict[str, Any]:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from phototrace.captioning.captioner import Captioner, open_captioner
+from phototrace.captioning.captioner import DEFAULT_CAPTIONER, Captioner, open_captioner
+from phototrace.captioning.densecap.captioner import SHIPPED
 from phototrace.commonsense.check import describe_photos
 from phototrace.commonsense.results import Described
 from phototrace.images import ImageFile, Photo, Skipped, check_header
 from phototrace.images.encode import shrink, to_png
 from phototrace.images.load import UnreadableImageError
+from phototrace.models.folder import read_card
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
 from phototrace_app.database import transaction
@@ -25,8 +27,10 @@ Captioned = tuple[Described, bytes] | Skipped
 
 
 def captioner_name(name: str | None) -> str | None:
-    """What `--captioner` means: a hub name, a folder, a stored DenseCap's id, or with no name the user's default."""
-    if name is None or name == "shipped" or (name.startswith("densecap-") and not Path(name).is_dir()):
+    """What `--captioner` means: a hub name, a folder, a DenseCap's id, or with no name the user's default."""
+    if name in (DEFAULT_CAPTIONER, "shipped", read_card(SHIPPED).id):
+        return None
+    if name is None or (name.startswith("densecap-") and not Path(name).is_dir()):
         folder = find_model(name, "densecap")
         return None if folder is None else str(folder)
     return str(Path(name).resolve()) if Path(name).is_dir() else name

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from phototrace.captioning.captioner import Captioner
+from phototrace.captioning.captioner import Captioner, without_precision
 from phototrace.commonsense import judge
 from phototrace.commonsense.calibration import MIN_PHOTOS
 from phototrace.commonsense.check import Checker
@@ -37,7 +37,7 @@ class Judge(Checker):
         super().__init__(rules, row.version, word_vectors, caption_readings, loaded)
 
     def genuine_photos(self, captioner: str | None) -> tuple[str, list[Described]]:
-        own = rule_sets.load_calibration(self.rules.session, self.row.id, captioner or "")
+        own = rule_sets.load_calibration(self.rules.session, self.row.id, without_precision(captioner or ""))
         name, photos = own or super().genuine_photos(captioner)
         gave_rules = rule_sets.photos_that_gave_rules(self.rules.session, self.row.id)
         if len(photos := [photo for photo in photos if photo.sha256 not in gave_rules]) < MIN_PHOTOS:
@@ -84,7 +84,7 @@ def calibrate(
             elif (first := usable.setdefault(one.sha256 or one.file, one)) is not one:
                 skipped.append(Skipped(file=one.file, reason=f"a copy of {first.file}"))
         _require_enough(len(photos := list(usable.values())), skipped)
-        rule_sets.store_calibration(session, row, photos[0].captioner or "", name, photos)
+        rule_sets.store_calibration(session, row, without_precision(photos[0].captioner or ""), name, photos)
     return len(photos), skipped
 
 

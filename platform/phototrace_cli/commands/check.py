@@ -41,7 +41,7 @@ CaptionsOption = Annotated[
 ]
 SetOption = Annotated[str, typer.Option("--set", help="The rule set.")]
 CaptionerOption = Annotated[
-    str | None, typer.Option(help="A vision-language model's hub name or folder, or a trained DenseCap's id or folder.")
+    str | None, typer.Option(help="densecap (it ships), a trained one's id or folder, or a vision-language model.")
 ]
 RateOption = Annotated[
     float, typer.Option("--false-alarms", callback=_rate, help="The share of genuine photos that may be flagged.")
@@ -58,7 +58,7 @@ def check(
     ] = None,
     nr_only: Annotated[bool, typer.Option("--nr-only", help="Leave out the Abnormal Rules.")] = False,
     rules_only: Annotated[
-        bool, typer.Option("--rules-only", help="Leave out what models make of surroundings and of --captions.")
+        bool, typer.Option("--rules-only", help="Leave out traces of pasting, and every model's opinion.")
     ] = False,
     false_alarms: RateOption = 0.05,
     rule_set: SetOption = "default",
@@ -114,10 +114,15 @@ def _print_checks(results: list[Check | Skipped]) -> None:
     from phototrace.commonsense.results import CAVEAT, Check
 
     checks = sorted((one for one in results if isinstance(one, Check)), key=lambda one: (not one.flagged, -one.score))
-    rows = [(plain(one.file), one.score, one.verdict, "\n".join(map(_describe, one.findings))) for one in checks]
+    rows = [(plain(one.file), one.score, one.verdict, "\n".join(_lines(one))) for one in checks]
     print_table(("File", "Score", "Content", "Findings"), rows)
     judged_by = f"rule set {checks[0].options.rule_set}, version {checks[0].rules_version}"
     console.print(f"{sum(one.flagged for one in checks)} of {len(checks)} flagged ({judged_by}). {CAVEAT}")
+
+
+def _lines(check: Check) -> list[str]:
+    cleared = (plain(f'cleared by your normal rule "{rule.text}"') for rule in check.cleared_by)
+    return [*map(_describe, check.findings), *cleared]
 
 
 def _describe(finding: Finding) -> str:

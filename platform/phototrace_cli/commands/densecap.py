@@ -38,14 +38,20 @@ Splits = Annotated[Path | None, typer.Option(help='Image ids as JSON: {"train": 
 def train_model(
     regions: Regions,
     finetune: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Fine-tune this model (id or folder) on captioned forgeries.")
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="Fine-tune this model (densecap, an id or a folder) on captioned forgeries."
+        ),
     ] = None,
     genuine: Annotated[Path | None, typer.Option(help="Genuine regions to show in turn with the forgeries.")] = None,
     rule_set: Annotated[str, typer.Option("--set", help="The rule set that the captions go into.")] = "densecap",
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Also write the model to this folder.")] = None,
     images: Images = None,
     splits: Splits = None,
-    preset: Annotated[str | None, typer.Option(help="small (the default), or paper for VGG-16 on a GPU.")] = None,
+    preset: Annotated[
+        str | None, typer.Option(help="small (the default), siglip as ships, or paper for VGG-16.")
+    ] = None,
+    captions: Annotated[Path | None, typer.Option(help="For --preset siglip: text with a caption a line.")] = None,
     config: ConfigFile = None,
     steps: Steps = None,
     learning_rate: float | None = None,
@@ -59,7 +65,7 @@ def train_model(
     as_json: JsonOption = False,
 ) -> None:
     """Train a dense captioner with Ray Train. Its captions become Normal Rules, or with --finetune Abnormal Rules."""
-    from phototrace.captioning.densecap import KIND
+    from phototrace.captioning.densecap.architecture import KIND
     from phototrace.models.folder import read_card
     from phototrace_app.models import export_model
     from phototrace_training.config import choose_config
@@ -79,7 +85,7 @@ def train_model(
     notes = {"command": shlex.join(["phototrace", *sys.argv[1:]]), "credit": credit}
     with progress_bars() as progress:
         job = Job(workers, cpus, gpus, storage, fresh, notes, progress)
-        run = train_densecap(Lesson(data, base, mixed_in, rule_set), chosen, job, _tell)
+        run = train_densecap(Lesson(data, base, mixed_in, rule_set, captions), chosen, job, _tell)
     print_run(run, as_json)
     if output and run.model_id:
         export_model(run.model_id, output)
@@ -92,7 +98,7 @@ def synth_regions(
     captioner: CaptionerOption = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Label only the first photos, by name.")] = None,
 ) -> None:
-    """Label photos with the pretrained captioner, to train a fast DenseCap on. A rerun captions only what is new."""
+    """Label photos with a captioner, to train a DenseCap on. A rerun captions only what is new."""
     with progress_bars() as progress:
         images, regions = _label(photos, folder, captioner, limit, progress)
     console.print(plain(f"Wrote {regions:,} model-labelled regions of {images:,} photos to {folder}"), soft_wrap=True)
@@ -173,16 +179,14 @@ def _open_set(path: Path, images: list[Path] | None, splits: Path | None, part: 
 
 
 def _model_folder(name: str) -> Path:
-    from phototrace.captioning.densecap import KIND
-    from phototrace_app.models import find_model
+    from phototrace.captioning.densecap.captioner import SHIPPED
+    from phototrace_app.checking.captioning import captioner_name
 
-    if (folder := find_model(name, KIND)) is None:
-        raise InputError("no DenseCap ships; name one that `phototrace models` lists, or its folder")
-    return folder
+    return Path(captioner_name(name) or SHIPPED)
 
 
 def _label(photos: Path, folder: Path, captioner: str | None, limit: int | None, progress: Progress) -> tuple[int, int]:
-    """The teacher is the pretrained captioner, even where the user's default is a DenseCap."""
+    """The teacher is the captioner that ships, even where the user has another default."""
     from phototrace.images import find_images
     from phototrace_app.checking.captioning import choose_captioner
     from phototrace_training.densecap.regions import label_photos

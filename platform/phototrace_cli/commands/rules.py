@@ -95,7 +95,7 @@ def add(statement: str, abnormal: Abnormal = False, rule_set: SetOption = "defau
     from phototrace_app.checking.rules import add_rule
 
     rule = add_rule(statement, _kind(abnormal), rule_set)
-    console.print(plain(f'{rule_set} has the {rule.kind} rule "{rule.text}".'))
+    console.print(plain(f'{rule_set} has the {rule.kind} rule "{rule.text}". {rule.note}'.strip()))
 
 
 @commands.command()

@@ -1,6 +1,7 @@
 """Making the starter set's Normal Rules and its calibration.
 
 python -m phototrace_training.common_sense.starter rules NAME FILE
+python -m phototrace_training.common_sense.starter densecap-rules CAPTIONS.txt
 python -m phototrace_training.common_sense.starter calibration PHOTOS
 python -m phototrace_training.common_sense.starter text-calibration CAPTIONS.jsonl
 """
@@ -8,29 +9,44 @@ python -m phototrace_training.common_sense.starter text-calibration CAPTIONS.jso
 import gzip
 import json
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import typer
 
-from phototrace.captioning.captioner import open_captioner
+from phototrace.captioning.captioner import open_captioner, without_precision
+from phototrace.captioning.densecap.architecture import SIGLIP
 from phototrace.commonsense.caption_files import read_captions
+from phototrace.commonsense.entries import normal_entry
 from phototrace.commonsense.plausibility import with_doubts
 from phototrace.commonsense.results import Described
-from phototrace.commonsense.rule_files import read_entries
+from phototrace.commonsense.rule_files import Read, read_entries
 from phototrace.commonsense.standardise import standardise
 from phototrace.commonsense.starter import FILES, PHOTO_CALIBRATION, TEXT_CALIBRATION
 from phototrace.images import find_images
+from phototrace.tables import read_lines
 from phototrace_app.checking.captioning import describe_all
 from phototrace_app.checking.text_vectors import caption_readings
+from phototrace_training.densecap.corpus import build_corpus
 
 app = typer.Typer()
 
 
 @app.command()
 def rules(name: str, captions: Path) -> None:
+    _write_rules(name, read_entries(captions))
+
+
+@app.command()
+def densecap_rules(captions: Path) -> None:
+    corpus = build_corpus(read_lines(captions), SIGLIP.phrases)
+    _write_rules("densecap", map(normal_entry, corpus.normal_captions()))
+
+
+def _write_rules(name: str, entries: Iterable[Read]) -> None:
     counts: Counter[str] = Counter()
     outlines: dict[str, str] = {}
-    for entry in filter(None, read_entries(captions)):
+    for entry in filter(None, entries):
         counts[entry.text] += entry.count
         outlines[entry.text] = max(entry.outline, outlines.get(entry.text, ""))
     _write(FILES[name].path, "".join(f"{text}\t{outlines[text]}\t{counts[text]}\n" for text in sorted(counts)))
@@ -38,8 +54,12 @@ def rules(name: str, captions: Path) -> None:
 
 @app.command()
 def calibration(photos: Path) -> None:
-    described = describe_all(find_images(photos), open_captioner())
-    _write_calibration(PHOTO_CALIBRATION, [one for one in described if isinstance(one, Described)])
+    """Earlier default captioners keep theirs, so that the checks that they made can be judged again."""
+    captioner = open_captioner()
+    name, described = without_precision(captioner.id), describe_all(find_images(photos), captioner)
+    earlier = map(Described.model_validate, json.loads(gzip.decompress(PHOTO_CALIBRATION.read_bytes())))
+    own = [one.model_copy(update={"captioner": name}) for one in described if isinstance(one, Described)]
+    _write_calibration(PHOTO_CALIBRATION, [*(one for one in earlier if one.captioner != name), *own])
 
 
 @app.command()

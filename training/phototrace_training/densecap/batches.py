@@ -9,7 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
-from phototrace.captioning.densecap.backbone import fit_picture, rescale
+from phototrace.captioning.densecap.backbone import fit_picture
+from phototrace.captioning.densecap.boxes import rescale
 from phototrace.captioning.densecap.network import TrainingImage
 from phototrace.captioning.densecap.vocabulary import Vocabulary
 from phototrace.captioning.genome.captions import MAX_WORDS

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from phototrace_training.config import Config, changed
 
 
 class DenseCapConfig(Config, frozen=True):
-    network: Literal["small", "paper"] = "small"
+    network: Literal["siglip", "small", "paper"] = "small"
     backbone_weights: Path | None = None
     """The backbone's safetensors file, in place of the model hub's."""
     steps: int = Field(default=2000, ge=1)
@@ -31,14 +31,25 @@ class DenseCapConfig(Config, frozen=True):
     """How many times each region stands in its image."""
     augment: bool = True
     """Mirror images and vary their size."""
+    text_batch: int = Field(default=0, ge=0)
+    """For the siglip network: captions without images in a step, on each worker."""
+    things: Path | None = None
+    """For the siglip network: what it can name, in place of data/things.txt and in the same form."""
     report_every: int = Field(default=50, ge=1)
     seed: int = Field(default=0, ge=0)
+
+    @model_validator(mode="after")
+    def _fits_the_network(self) -> DenseCapConfig:
+        if self.network == "siglip" and (self.backbone_weights or self.backbone_after is not None):
+            raise ValueError("SigLIP comes from the model hub and never learns; leave out the backbone's settings")
+        return self
 
 
 PAPER_EPOCH = 77_000
 
 PRESETS = {
     "small": DenseCapConfig(),
+    "siglip": DenseCapConfig(network="siglip", steps=1200, batch=1, learning_rate=3e-3, augment=False, text_batch=256),
     "paper": DenseCapConfig(
         network="paper",
         steps=8 * PAPER_EPOCH,
@@ -60,5 +71,11 @@ PRESETS = {
 _FORGERIES = {"repeat": 5, "min_word_count": 1}
 FINETUNING = {
     "small": changed(PRESETS["small"], _FORGERIES | {"steps": 300, "learning_rate": 1e-3}),
+    # A forgery has one box, so it would teach that nothing else in it is an object. Only the captions learn.
+    "siglip": DenseCapConfig.model_validate(
+        _FORGERIES
+        | {"network": "siglip", "steps": 150, "batch": 2, "learning_rate": 1e-4, "weight_decay": 0, "augment": False}
+        | {f"{name}_weight": 0 for name in ("proposal_objectness", "proposal_box", "objectness", "box")}
+    ),
     "paper": changed(PRESETS["paper"], _FORGERIES | {"steps": 5000, "backbone_after": None}),
 }

@@ -18,7 +18,7 @@ from phototrace.images import Pixels, load_photo
 from phototrace.images.encode import shrink
 from phototrace.progress import Progress, silent, tracked
 from phototrace_app.checking.judging import pair_oddness
-from phototrace_training.densecap.misfits import Catalogue, Sighting
+from phototrace_training.densecap.misfits import Catalogue, Occurrence
 from phototrace_training.edits.chance import Chance
 from phototrace_training.edits.cutouts import Cutout, blend, cut, place
 
@@ -79,9 +79,9 @@ def _forgery(catalogue: Catalogue, pairs: list[tuple[str, str]], chance: Chance)
 Window = tuple[slice, slice]
 
 
-def _open(sighting: Sighting) -> tuple[Pixels, Window]:
-    photo = load_photo(sighting.file, MAX_SIDE)
-    left, top, right, bottom = (round(side / photo.scale) for side in sighting.corners)
+def _open(occurrence: Occurrence) -> tuple[Pixels, Window]:
+    photo = load_photo(occurrence.file, MAX_SIDE)
+    left, top, right, bottom = (round(side / photo.scale) for side in occurrence.corners)
     return photo.pixels, (slice(top, max(bottom, top + 1)), slice(left, max(right, left + 1)))
 
 

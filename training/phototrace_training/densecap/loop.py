@@ -14,6 +14,7 @@ from phototrace.captioning.densecap.weights import load_network, save_network
 from phototrace_training.densecap.batches import RegionBatches
 from phototrace_training.densecap.config import DenseCapConfig
 from phototrace_training.densecap.index import RegionIndex
+from phototrace_training.densecap.text_batches import TextBatches
 from phototrace_training.worker import Worker
 
 WARM_UP_STEPS = 20
@@ -28,14 +29,14 @@ def train_on_worker(
     optimizer, schedule = build_optimizer(network, config)
     done = worker.resume(network=network, optimizer=optimizer, schedule=schedule)
     torch.manual_seed(hash((config.seed, worker.rank, done)))
-    parallel = worker.parallel(network, find_unused_parameters=bool(config.backbone_after))
+    parallel = worker.parallel(network, find_unused_parameters=bool(config.backbone_after or network.text))
     batches = RegionBatches(indexes, config, network.vocabulary, network.architecture.side, worker.rank, worker.count)
+    text = TextBatches(start, network) if config.text_batch else None
     recent = []
     for step, examples in enumerate(worker.batches(batches, range(done, config.steps)), done + 1):
         with worker.autocast():
-            losses = weigh(
-                parallel(examples, config.backbone_after is not None and step > config.backbone_after), config
-            )
+            backbone_learns = config.backbone_after is not None and step > config.backbone_after
+            losses = weigh(parallel(examples, backbone_learns, text and text.draw(config.text_batch)), config)
         worker.descend(losses["loss"], optimizer, MAX_GRADIENT_NORM)
         schedule.step()
         recent.append({name: loss.detach() for name, loss in losses.items()})
@@ -56,7 +57,7 @@ def weigh(losses: dict[str, Tensor], config: DenseCapConfig) -> dict[str, Tensor
 
 def build_optimizer(network: DenseCap, config: DenseCapConfig) -> tuple[torch.optim.Optimizer, LambdaLR]:
     """Also freezes whatever is not to learn."""
-    body = list(network.backbone.body.parameters())
+    body = [] if network.text else list(network.backbone.body.parameters())
     fixed = len(body) if config.backbone_after is None else network.architecture.fixed_tensors
     for tensor in body[:fixed]:
         tensor.requires_grad_(False)

@@ -15,7 +15,7 @@ from phototrace.images import ImageFile
 THING_SHARES = (0.02, 0.6)
 LEAST_THING_SIDE = 40
 LEAST_PLACE_SHARE = 0.25
-SIGHTINGS_KEPT = 20
+OCCURRENCES_KEPT = 20
 NAMES_PAIRED = 150
 PLACE_WORDS = ("in", "on", "at")
 NOT_SURROUNDINGS = frozenset(("<furniture>", "<building>"))
@@ -24,7 +24,7 @@ Oddness = Callable[[Sequence[tuple[str, str]]], list[float]]
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Occurrence:
     file: ImageFile
     corners: Corners
     beside: frozenset[str]
@@ -33,17 +33,17 @@ class Sighting:
 
 class Catalogue:
     def __init__(self, images: Iterable[AnnotatedImage]) -> None:
-        self.things: dict[str, list[Sighting]] = defaultdict(list)
-        self.places: dict[str, list[Sighting]] = defaultdict(list)
+        self.things: dict[str, list[Occurrence]] = defaultdict(list)
+        self.places: dict[str, list[Occurrence]] = defaultdict(list)
         self._prepositions: dict[str, Counter[str]] = defaultdict(Counter)
         for image in images:
             read = [(region, words := tag_words(region.caption), things_in(words)) for region in image.regions]
             beside = frozenset(thing.name for _, _, things in read for thing in things)
             for region, words, things in read:
-                self._note(image, region, words, things, Sighting(image.file, region.corners, beside))
+                self._note(image, region, words, things, Occurrence(image.file, region.corners, beside))
 
     def _note(
-        self, image: AnnotatedImage, region: TrueRegion, words: list[Word], things: list[Thing], sighting: Sighting
+        self, image: AnnotatedImage, region: TrueRegion, words: list[Word], things: list[Thing], occurrence: Occurrence
     ) -> None:
         left, top, right, bottom = region.corners
         share = (right - left) * (bottom - top) / (image.width * image.height)
@@ -52,12 +52,12 @@ class Catalogue:
             kinds = kinds_of(thing.name)
             if "<place>" not in kinds or "<furniture>" in kinds:
                 if kinds and can_be_cut and len(things) == 1:
-                    _keep(self.things[thing.name], sighting)
+                    _keep(self.things[thing.name], occurrence)
             elif not kinds & NOT_SURROUNDINGS:
                 if thing.start and (before := words[thing.start - 1].base) in PLACE_WORDS:
                     self._prepositions[thing.name][before] += 1
                 if share >= LEAST_PLACE_SHARE:
-                    _keep(self.places[thing.name], sighting)
+                    _keep(self.places[thing.name], occurrence)
 
     def misfits(self, oddness: Oddness, least: float) -> list[tuple[str, str]]:
         """Things and places that the rules hold to be odd together, and that no photo here shows together."""
@@ -74,10 +74,10 @@ class Catalogue:
         return f"{with_article(thing)} {usual} the {place}"
 
 
-def _keep(sightings: list[Sighting], new: Sighting) -> None:
-    if len(sightings) < SIGHTINGS_KEPT and new not in sightings:
-        sightings.append(new)
+def _keep(occurrences: list[Occurrence], new: Occurrence) -> None:
+    if len(occurrences) < OCCURRENCES_KEPT and new not in occurrences:
+        occurrences.append(new)
 
 
-def _commonest(sightings: dict[str, list[Sighting]]) -> list[str]:
-    return sorted(sightings, key=lambda name: -len(sightings[name]))[:NAMES_PAIRED]
+def _commonest(occurrences: dict[str, list[Occurrence]]) -> list[str]:
+    return sorted(occurrences, key=lambda name: -len(occurrences[name]))[:NAMES_PAIRED]

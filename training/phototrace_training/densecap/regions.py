@@ -1,4 +1,4 @@
-"""Labelling photos with a pretrained captioner, so that a fast DenseCap can be distilled from it."""
+"""Labelling photos with a captioner, so that a DenseCap can be distilled from it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

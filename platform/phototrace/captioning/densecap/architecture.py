@@ -6,15 +6,16 @@ from pydantic import BaseModel
 
 from phototrace.models.folder import ModelCard, read_model_file
 
+KIND = "densecap"
 ARCHITECTURE_FILE = "architecture.json"
 
 
 class Architecture(BaseModel, frozen=True):
     name: str
     backbone: str
-    """A timm model, named as on the model hub."""
+    """SigLIP or a timm model, named as on the model hub."""
     stages: tuple[int, ...]
-    """The backbone's stages that are read. The first has a stride of 16."""
+    """The backbone's stages that are read. A timm model's first has a stride of 16."""
     fixed_tensors: int
     """How many of the backbone's first weight and bias tensors never learn."""
     channels: int | None
@@ -39,6 +40,8 @@ class Architecture(BaseModel, frozen=True):
     dropout: float
     final_overlap: float
     """Of two results that overlap more than this, the less confident is dropped."""
+    phrases: int = 0
+    """With SigLIP, how many phrases a region is projected on. The language model reads nothing else."""
 
 
 PAPER = Architecture(
@@ -85,7 +88,24 @@ SMALL = Architecture(
     final_overlap=0.5,
 )
 
-ARCHITECTURES = {one.name: one for one in (SMALL, PAPER)}
+SIGLIP = SMALL.model_copy(
+    update={
+        "name": "siglip",
+        "backbone": "google/siglip-base-patch16-224",
+        "stages": (4, 7, 10),
+        "channels": 112,
+        "side": 448,
+        "anchor_sizes": (48, 96, 192, 340),
+        "samples": 64,
+        "negative_overlap": 0.5,
+        "recognition_width": 256,
+        "language_width": 256,
+        "dropout": 0.2,
+        "phrases": 1000,
+    }
+)
+
+ARCHITECTURES = {one.name: one for one in (SIGLIP, SMALL, PAPER)}
 
 
 def read_architecture(folder: Path, card: ModelCard) -> Architecture:

@@ -3,20 +3,17 @@
 from typing import NamedTuple
 
 import cv2
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import roi_align
 
 from phototrace.captioning.densecap.architecture import Architecture
+from phototrace.captioning.densecap.boxes import pool
+from phototrace.captioning.densecap.localisation import size_of
 from phototrace.images import Pixels
 
-STRIDE = 16
 SIDE_STEP = 32
 Tensors = dict[str, Tensor]
-Size = tuple[int, int]
-"""Width and height."""
 
 
 def fit_picture(pixels: Pixels, side: int) -> Tensor:
@@ -27,25 +24,17 @@ def fit_picture(pixels: Pixels, side: int) -> Tensor:
     return torch.from_numpy(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if zoom < 0.7 else cv2.INTER_LINEAR))
 
 
-def rescale(boxes: Tensor, old: Size, new: Size) -> Tensor:
-    return boxes * boxes.new_tensor([new[0] / old[0], new[1] / old[1]] * 2)
-
-
 class Features(NamedTuple):
     grid: Tensor
     """[1, channels, height / 16, width / 16]"""
     deepest: Tensor
     """The last stage, as the backbone gives it."""
 
-    def gist(self, boxes: Tensor) -> Tensor:
-        """[boxes, the last stage's channels]: its normalised mean over each box."""
-        scale = self.deepest.shape[2] / self.grid.shape[2] / STRIDE
-        means = roi_align(self.deepest.float(), [boxes], 1, scale, sampling_ratio=4, aligned=True).flatten(1)
-        return functional.layer_norm(means, means.shape[1:])
 
-
-class Backbone(nn.Module):
+class ConvBackbone(nn.Module):
     def __init__(self, architecture: Architecture, pretrained: Tensors | None = None) -> None:
+        import timm
+
         super().__init__()
         classifier = timm.create_model(architecture.backbone.rpartition("/")[2])
         if pretrained:
@@ -63,7 +52,7 @@ class Backbone(nn.Module):
         self.mean = nn.Buffer(255 * torch.tensor(classifier.pretrained_cfg["mean"]))
         self.deviation = nn.Buffer(255 * torch.tensor(classifier.pretrained_cfg["std"]))
 
-    def train(self, mode: bool = True) -> Backbone:
+    def train(self, mode: bool = True) -> ConvBackbone:
         """Batch normalisation keeps its pretrained statistics, since a batch here is one picture."""
         super().train(mode)
         self.body.eval()
@@ -76,3 +65,8 @@ class Backbone(nn.Module):
         first, *coarser = (project(stage) for project, stage in zip(self.projections, stages, strict=True))
         grid = sum((functional.interpolate(one, first.shape[2:], mode="bilinear") for one in coarser), first)
         return Features(grid, stages[-1])
+
+    def gist(self, features: Features, boxes: Tensor) -> Tensor:
+        """[boxes, the last stage's channels]: its normalised mean over each box."""
+        means = pool(features.deepest, boxes, size_of(features.grid), cells=1, samples=4)
+        return functional.layer_norm(means, means.shape[1:])

@@ -1,5 +1,7 @@
 """The language model: an LSTM that reads a region's code and then writes its caption."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -21,22 +23,26 @@ class Language(nn.Module):
 
     def loss(self, codes: Tensor, captions: Tensor) -> Tensor:
         """Cross-entropy a word. `captions` [regions, length] are padded with END, and the first END counts."""
+        captions = captions[:, : int((captions != END).sum(1).max())]
         regions = self.region(codes)[:, None]
         before = functional.pad(captions, (1, 0), value=START)
         states, _ = self.lstm(torch.cat([regions, self._inputs(before, regions)], dim=1))
         counted, wanted = before != END, functional.pad(captions, (0, 1), value=END)
         return functional.cross_entropy(self.output(self.dropout(states[:, 1:][counted])).float(), wanted[counted])
 
-    def write(self, codes: Tensor, length: int) -> Tensor:
-        """The likeliest word each time: [regions, at most length]. A caption is not empty and has no unknown word."""
+    def write(self, codes: Tensor, length: int, openings: Sequence[Sequence[int]] = ()) -> Tensor:
+        """The likeliest word each time, after each row's opening if it has one: [regions, at most length]."""
         regions = self.region(codes)[:, None]
         _, state = self.lstm(regions)
         words = torch.full((len(codes), 1), START, device=codes.device)
-        while words.shape[1] <= length and not (words == END).any(dim=1).all():
+        while (at := words.shape[1] - 1) < length and not (words == END).any(dim=1).all():
             output, state = self.lstm(self._inputs(words[:, -1:], regions), state)
             scores = self.output(output)
-            scores[..., [START, UNKNOWN] + [END] * (words.shape[1] == 1)] = -torch.inf
+            scores[..., [START, UNKNOWN] + [END] * (at == 0)] = -torch.inf
             words = torch.cat([words, scores.argmax(-1)], dim=1)
+            for row, opening in enumerate(openings):
+                if at < len(opening):
+                    words[row, -1] = opening[at]
         return words[:, 1:]
 
     def grow(self, words: int) -> None:

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.models.detection._utils import BoxCoder
 
 from phototrace.captioning.densecap.architecture import Architecture
+from phototrace.captioning.densecap.boxes import decode, encode
 
-BOXES = BoxCoder(weights=(10.0, 10.0, 5.0, 5.0))
+OFFSET_SCALES = (10.0, 10.0, 5.0, 5.0)
 
 
 class Recognition(nn.Module):
@@ -27,13 +27,14 @@ class Recognition(nn.Module):
     def refine(self, codes: Tensor, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """Better boxes, and their confidences from 0 to 1."""
         output = self.output(codes)
-        return BOXES.decode_single(output[:, 1:], boxes), output[:, 0].sigmoid()
+        return decode(output[:, 1:] / boxes.new_tensor(OFFSET_SCALES), boxes), output[:, 0].sigmoid()
 
     def losses(self, positives: Tensor, negatives: Tensor, boxes: Tensor, true_boxes: Tensor) -> dict[str, Tensor]:
         """`positives` and `negatives` are codes. `boxes` and `true_boxes` belong to the positives."""
         output = self.output(torch.cat([positives, negatives])).float()
+        wanted = encode(true_boxes, boxes) * boxes.new_tensor(OFFSET_SCALES)
         is_positive = torch.arange(len(output), device=output.device) < len(positives)
         return {
             "objectness": functional.binary_cross_entropy_with_logits(output[:, 0], is_positive.float()),
-            "box": functional.smooth_l1_loss(output[is_positive, 1:], BOXES.encode_single(true_boxes, boxes)),
+            "box": functional.smooth_l1_loss(output[is_positive, 1:], wanted),
         }

@@ -1,7 +1,7 @@
 """The files of a region set, and what its records hold."""
 
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -12,7 +12,6 @@ IMAGES_FILE = "image_data.json"
 ORIGIN_FILE = "origin.json"
 FORMAT = 1
 
-T = TypeVar("T")
 Corners = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
