@@ -10,14 +10,13 @@ import argparse
 import json
 import random
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
 import networkx as nx
-import psutil
+from load_tools import Stopwatch
 from PIL import Image, ImageDraw, ImageEnhance
 
 from phototrace.reports.investigation_words import conclusion
@@ -27,16 +26,11 @@ from phototrace_app.database import database
 from phototrace_app.investigate import investigate
 
 
-def processor_seconds() -> float:
-    own = psutil.Process()
-    return sum(sum(process.cpu_times()[:4]) for process in (own, *own.children(recursive=True)))
-
-
 @contextmanager
 def timed(what: str) -> Iterator[None]:
-    clock, processor = time.perf_counter(), processor_seconds()
-    yield
-    print(f"{what}: {time.perf_counter() - clock:.1f} s, {processor_seconds() - processor:.1f} s of processor")
+    with Stopwatch() as watch:
+        yield
+    print(f"{what}: {watch}")
 
 
 def near_copy(image: Image.Image, path: Path, chance: random.Random) -> Path:

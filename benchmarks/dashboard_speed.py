@@ -9,14 +9,12 @@ a home that you use.
 
 import argparse
 import os
-import re
 import shutil
 import statistics
-import subprocess
-import sys
 import time
 from pathlib import Path
 
+from load_tools import dashboard
 from playwright.sync_api import Page, sync_playwright
 from sqlalchemy import text
 
@@ -140,16 +138,9 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ.update(PHOTOTRACE_HOME=str(arguments.home.absolute()), PHOTOTRACE_DATABASE_URL="")
     pad()
-    if not arguments.rounds:
-        return
-    command, start = [sys.executable, "-m", "phototrace_cli", "dashboard", "--port", "0"], time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            url = re.search(r"http://\S+", server.stdout.readline()).group()
-            print(f"Start: {time.perf_counter() - start:.2f} s")
-            measure(url, arguments.rounds)
-        finally:
-            server.terminate()
+    if arguments.rounds:
+        with dashboard() as address:
+            measure(address, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""A `phototrace serve` to measure, and clients that cost little of the CPU that they share with it."""
+"""A service and a dashboard to measure, a stopwatch, and clients that cost little of the CPU that they share."""
 
 import http.client
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import cycle
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -20,6 +21,31 @@ import psutil
 from urllib3 import encode_multipart_formdata
 
 from phototrace.images import ImageFile
+
+COMMAND = (sys.executable, "-m", "phototrace_cli")
+
+
+class Stopwatch:
+    """Seconds on the clock, and on the processor for this process and all below it."""
+
+    def __enter__(self) -> Self:
+        self.clock, self.processor = -time.perf_counter(), -processor_seconds()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.clock += time.perf_counter()
+        self.processor += processor_seconds()
+
+    def __str__(self) -> str:
+        return f"{self.clock:.1f} s, {self.processor:.1f} s of processor"
+
+
+def processor_seconds() -> float:
+    own, seconds = psutil.Process(), 0.0
+    for process in (own, *own.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 @dataclass(frozen=True)
@@ -72,13 +98,26 @@ class Server:
 
 @contextmanager
 def serving() -> Iterator[Server]:
-    command, start = [sys.executable, "-m", "phototrace_cli", "serve", "--port", "0"], time.monotonic()
+    command, start = [*COMMAND, "serve", "--port", "0"], time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
             assert process.stdout
             address = urlsplit(process.stdout.readline().split()[2]).netloc
-            print(f"started in {time.monotonic() - start:.1f} s")
+            print(f"the service started in {time.monotonic() - start:.1f} s", file=sys.stderr)
             yield Server(psutil.Process(process.pid), address)
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def dashboard() -> Iterator[str]:
+    """Yields its address, with the token."""
+    command, start = [*COMMAND, "dashboard", "--port", "0"], time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            address = re.search(r"http://\S+", process.stdout.readline()).group()
+            print(f"the dashboard started in {time.monotonic() - start:.1f} s", file=sys.stderr)
+            yield address
         finally:
             process.terminate()
 

@@ -2,9 +2,8 @@
 
 python benchmarks/serve_load.py CASES SCENARIO... [--seconds 20] [--rounds 2]
 
-CASES is a folder of labelled cases. The scenarios embed, graph, search and check compare a service with the
-library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica;
-sizes times each endpoint alone: its first request, a later one, and one of ten times the size.
+CASES is a folder of labelled cases. The scenarios embed, graph, inspect, search and check compare a service with the
+library on the same cores; scale, overload and kill try autoscaling, four times the capacity, and a dying replica.
 """
 
 import argparse
@@ -34,7 +33,7 @@ from phototrace_serving.replica import thread_environment
 
 Files = Sequence[ImageFile]
 CORES = thread_count()
-SERVICES = {"embed": "embedding", "graph": "graph", "search": "search", "check": "captioner"}
+SERVICES = {"embed": "embedding", "graph": "graph", "inspect": "graph", "search": "search", "check": "captioner"}
 OVERLOAD_REQUESTS = 2000
 GRAPH_IMAGES = 14
 
@@ -53,6 +52,10 @@ def in_library(endpoint: str, files: Files) -> int:
         from phototrace import build_graph
 
         build_graph(files)
+    elif endpoint == "inspect":
+        from phototrace import inspect_image
+
+        inspect_image(files)
     elif endpoint == "search":
         from phototrace_app.archive.search import search
 
@@ -109,11 +112,6 @@ def at_full_size(server: Server, endpoint: str, inputs: Sequence[Files], seconds
 
 
 def throughput(endpoint: str, rounds: int, server: Server, inputs: Sequence[Files], seconds: float) -> None:
-    if endpoint == "check":  # Here and not in `sizes`, which is then quick.
-        print(
-            "check: first and later request, s:",
-            *(f"{timed(poster(server, endpoint), x).seconds:.2f}" for x in inputs[:2]),
-        )
     direct, served, timings = [], [], []
     with library(endpoint, inputs, seconds) as library_rate:
         for _ in range(rounds):  # Taking turns, since a shared machine's speed drifts.
@@ -166,33 +164,8 @@ def kill(server: Server, inputs: Sequence[Files], _seconds: float) -> None:
     print(f"kill: then {dict(Counter(server.get(job)['status'] for job in jobs))}, {stored} cases stored")
 
 
-def sizes(server: Server, cases: Sequence[Files], _seconds: float) -> None:
-    def answered(path: str, files: Files) -> int:
-        status, body = server.send(path, files)
-        result = json.loads(body)["result_url"] if status == 202 else ""
-        while status == 202:
-            time.sleep(0.05)
-            status, _ = server.send(result)
-        return status
-
-    def captions(files: Files) -> int:
-        images = [
-            {"file": file.name, "captions": [f"a dog beside {n} chairs", "a red sofa"]} for n, file in enumerate(files)
-        ]
-        return server.request("POST", "/v1/check/captions", json.dumps(images).encode(), "application/json")[0]
-
-    everything = [file for files in cases for file in files]
-    photos, graphs = (1, 1, 10), (GRAPH_IMAGES, GRAPH_IMAGES, 10 * GRAPH_IMAGES)
-    paths = {"embed": photos, "graph": graphs, "index": graphs, "search": photos, "investigate?check=false": (1, 1)}
-    paths |= dict.fromkeys(("cases/1", "cases/1/report", "rules?search=dog"), (0, 0))
-    rows = [(path, partial(answered, f"/v1/{path}"), counts) for path, counts in paths.items()]
-    for name, work, counts in (("check/captions", captions, photos), *rows):
-        timings = {n: timed(work, everything[:count]) for n, count in enumerate(counts)}
-        print(f"{name}:", "; ".join(f"{counts[n]} in {x.seconds:.3f} s ({x.status})" for n, x in timings.items()))
-
-
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (scale, overload, kill, sizes)}
+    trials = {trial.__name__: trial for trial in (scale, overload, kill)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", type=Path)
     parser.add_argument("scenarios", nargs="+", choices=[*SERVICES, *trials])
@@ -202,7 +175,7 @@ def main() -> None:
     scenarios = {name: partial(throughput, name, options.rounds) for name in SERVICES} | trials
     cases = [case.files for case in read_cases(options.cases)[:10]]
     photos, graphs = [files[:1] for files in cases], [cases[0][:GRAPH_IMAGES]] * 6
-    inputs = {"graph": graphs, "kill": graphs, "sizes": cases}
+    inputs = {"graph": graphs, "kill": graphs}
     with tempfile.TemporaryDirectory() as os.environ["PHOTOTRACE_HOME"], serving() as server:
         for name in options.scenarios:
             for files in cases if name == "search" and not server.get("/v1/collections") else ():
