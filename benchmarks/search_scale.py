@@ -24,7 +24,7 @@ from phototrace.images import load_photo
 from phototrace.retrieval.codes import CODE_BITS, postings
 from phototrace.retrieval.entries import HashedFile
 from phototrace.retrieval.relatives import find_relatives
-from phototrace.retrieval.sketch import LOAD_SIDE, POINT, QUERY, VECTOR_LENGTH, Sketch
+from phototrace.retrieval.sketch import LOAD_SIDE, POINT, VECTOR_LENGTH, Sketch
 from phototrace_app.archive.search_model import current_model
 from phototrace_app.database import transaction
 from phototrace_db.collection_index import BREADTH, NEAREST, PostgresIndex
@@ -143,7 +143,7 @@ def time_searches(world, images):
     for case in world.cases:
         started = time.perf_counter()
         [probe] = [file for file in case.files if file.name == case.probe]
-        query = Sketch.of(load_photo(probe, LOAD_SIDE).pixels, world.model, QUERY)
+        query = Sketch.of_query(load_photo(probe, LOAD_SIDE).pixels, world.model)
         with transaction() as session:
             enter(session, images)
             found = find_relatives(index := GrownIndex(session, world, images), query, MAIN_DEPTH + 1)

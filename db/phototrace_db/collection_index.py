@@ -43,14 +43,17 @@ class PostgresIndex:
         return self.collection.images
 
     def look_up(self, probes: Probes) -> np.ndarray:
+        in_order = np.argsort(probes.codes)  # Neighbours share the B-tree's upper pages.
         asked = {
-            "keys": _array(self.collection.id << CODE_BITS | probes.codes),
+            "keys": _array(self.collection.id << CODE_BITS | probes.codes[in_order]),
             "code_mask": (1 << CODE_BITS) - 1,
             "rest": (1 << CODE_BITS - probes.prefix) - 1,
             "most": MOST_ROWS_A_PROBE,
             "differing": probes.differing,
         }
-        return structured_to_unstructured(np.frombuffer(self.session.scalar(_LOOK_UP, asked) or b"", _HIT), np.int64)
+        hits = structured_to_unstructured(np.frombuffer(self.session.scalar(_LOOK_UP, asked) or b"", _HIT), np.int64)
+        hits[:, 0] = in_order[hits[:, 0]]
+        return hits
 
     def nearest(self, vector: np.ndarray) -> list[int]:
         negated_cosine = ImageRow.vector.max_inner_product(vector)

@@ -89,7 +89,8 @@ class Guesses:
         """For each code found, the log of how much likelier it is for the same keypoint than for any other."""
         costs = self._costs[:, :CODE_BITS]
         at_best, points = (math.log(2) - np.log1p(np.exp(-costs))).sum(1), self.points[guesses]
-        changed = (found ^ self._expected[guesses])[:, None] & _BIT_VALUES > 0
+        changed = np.unpackbits((found ^ self._expected[guesses]).astype(">u8")[:, None].view(np.uint8), axis=1)
+        changed = changed[:, -CODE_BITS:]
         return at_best[points] - np.einsum("ij,ij->i", costs[points], changed)
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from phototrace.images import Box
-from phototrace.matching.geometry import Homography, inverse, project
+from phototrace.matching.geometry import Homography, inverse, project, zoom_of
 from phototrace.matching.overlap import Overlap
 from phototrace.matching.panels import find_panels
 from phototrace.matching.verify import Verification, verify, verify_whole
@@ -18,6 +18,7 @@ MOST_TRIMMED = 0.08
 MOST_RESIDUAL = 14
 """In grey levels, over any small window, once tone is matched."""
 PLAINLY_THE_SAME = 0.85
+MOSTLY_COVERED = 0.8
 SHARED_PANEL = 0.25
 FEWEST_AGREEING = 100
 
@@ -46,9 +47,12 @@ def _same_frame(ours: Sketch, theirs: Sketch, overlap: Overlap) -> bool:
 def by_panels(verdict: Verification, ours: Sketch, theirs: Sketch) -> Verification:
     """A collage is only a `part` of a photo in it, and two posts that share no photo share only a `graphic`."""
     overlap = verdict.overlap
-    if not verdict.related or (overlap.agreeing_share > PLAINLY_THE_SAME and _same_frame(ours, theirs, overlap)):
+    if not verdict.related:
         return verdict
     for sketch, to_frame in ((ours, overlap.from_ours), (theirs, overlap.from_theirs)):
+        area = sketch.view.size * zoom_of(to_frame, sketch.size) ** 2
+        if overlap.agreeing_share > PLAINLY_THE_SAME and np.count_nonzero(overlap.covered) > MOSTLY_COVERED * area:
+            continue
         masks = [_mask(box, to_frame, overlap) for box in _panels(sketch.view.tobytes(), sketch.view.shape)]
         agreeing = np.array([np.count_nonzero(verdict.shared & mask) for mask in masks])
         if masks and agreeing.max() < FEWEST_AGREEING:

@@ -21,10 +21,10 @@ STRONG_HITS = 3
 MOST_WEAK_TRIES = 2
 MIN_NEW_POINTS = 40
 MIN_CLOSER_POINTS = 6
-READ_AT_ONCE = 4
 SAME_POINT = 0.93
 MOST_REMEMBERED = 20
 MOST_PASSED_OVER = 300
+USUAL_IMAGES = 5000
 
 _AFTER_PART: dict[Relation, Relation] = {"version": "part", "part": "distant", "distant": "distant"}
 
@@ -35,13 +35,23 @@ class Depth:
     most_probes: int
     misses: int
     """Candidates that may prove unrelated before the rest are passed over."""
+    growth: float = 0
+    """Prefixes lengthen with the collection, so a small piece needs more guesses: its size to this power."""
+
+    def probes(self, keypoints: int, images: int) -> int:
+        return round(min(self.most_probes, self.probes_each * keypoints) * max(1, images / USUAL_IMAGES) ** self.growth)
 
 
-FIRST = Depth(probes_each=8, most_probes=6000, misses=10)
-CLOSER = Depth(probes_each=48, most_probes=2600, misses=5)
+FIRST = Depth(probes_each=4, most_probes=2400, misses=4)
+QUICK = Depth(probes_each=4, most_probes=1000, misses=1)
+CLOSER = {
+    "query": Depth(probes_each=24, most_probes=1200, misses=3, growth=0.27),
+    "finds": Depth(probes_each=16, most_probes=800, misses=2, growth=0.27),
+}
 """For what may have been pasted in: few keypoints, and each counts."""
-QUICK = Depth(probes_each=4, most_probes=1200, misses=1)
-CLOSER_LOOKS = {"query": 3, "finds": 4}
+CLOSER_LOOKS = {"query": 3, "finds": 2}
+MIN_CHANGED_POINTS = {"query": 4, "finds": 14}
+"""An area that holds fewer of the sketch's keypoints is flat: a blur, a fill or a border."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +83,7 @@ def _follow(search: _Search, query: Sketch) -> None:
     while search.leads and len(search.found) < search.most:
         lead = search.found[heapq.heappop(search.leads)[1]]
         search.by_news(lead)
-        if lead.verdict.kind == "version":
+        if lead.verdict.kind == "version" and search.looks_left["finds"]:
             search.by_changes(lead.sketch, [lead.verdict.changed_in_theirs(lead.sketch.size)], lead)
 
 
@@ -99,21 +109,22 @@ class _Search:
 
     def by_changes(self, sketch: Sketch, changed: list[np.ndarray], via: Relative | None) -> None:
         whose = "finds" if via else "query"
-        for mask in islice(self.changes.new(sketch.view, changed), self.looks_left[whose]):
+        x, y = np.minimum(sketch.keypoints.points.astype(int), np.subtract(sketch.size, 1)).T
+        areas = self.changes.new(sketch.view, changed)
+        detailed = (mask for mask in areas if mask[y, x].sum() >= MIN_CHANGED_POINTS[whose])
+        for mask in islice(detailed, self.looks_left[whose]):
             if len((closer := sketch.closer(mask)).table) >= MIN_CLOSER_POINTS:
                 self.looks_left[whose] -= 1
-                self.by_keypoints(closer, np.arange(len(closer.table)), CLOSER, via)
+                self.by_keypoints(closer, np.arange(len(closer.table)), CLOSER[whose], via)
 
     def by_keypoints(self, sketch: Sketch, chosen: np.ndarray, depth: Depth, via: Relative | None = None) -> None:
         if len(self.found) >= self.most or not len(chosen):
             return
         usable, misses = np.ones(len(sketch.table), bool), 0
-
-        probes = min(depth.most_probes, depth.probes_each * len(chosen))
         promising = partial(self._is_promising, usable=usable)
-        listed = shortlist(self.index, sketch, chosen, probes, self.found)
+        listed = shortlist(self.index, sketch, chosen, depth.probes(len(chosen), self.index.images), self.found)
         candidates = filter(promising, islice(listed, self.most + MOST_PASSED_OVER))
-        while batch := list(islice(candidates, READ_AT_ONCE)):
+        while batch := list(islice(candidates, depth.misses - misses)):
             self._read([one.image for one in batch], sketch)
             for candidate in filter(promising, batch):
                 misses += not self._try(sketch, candidate, usable, via)

@@ -22,8 +22,9 @@ class Effort:
 
 
 STORED = Effort(pixels=100_000, detected=640, kept=440)
-QUERY = Effort(pixels=220_000, detected=1400, kept=1200)
-CLOSER = Effort(pixels=50_000, detected=0, kept=140)
+QUERY = Effort(pixels=100_000, detected=900, kept=800)
+CLOSER = Effort(pixels=50_000, detected=400, kept=140)
+FINER_PIXELS = 220_000
 LOAD_SIDE = 800
 MOST_ENLARGED = 1.5
 LONGEST_VIEW_SIDE = 4000
@@ -48,14 +49,21 @@ class Packed:
 
 @dataclass(frozen=True, eq=False)
 class Sketch:
-    view: np.ndarray
+    picture: np.ndarray | bytes
+    """The view, or its JPEG: most candidates are rejected by their keypoints, and theirs is never decoded."""
     table: np.ndarray
     """A POINT for each keypoint, in the view's pixels. The most useful come first."""
     model: SearchModel
+    finer: np.ndarray | None = None
+    """A query's larger view, for closer looks."""
 
     @classmethod
-    def of(cls, pixels: Pixels, model: SearchModel, effort: Effort = STORED) -> Sketch:
-        return cls.of_view(view_of(pixels, effort), model, effort)
+    def of(cls, pixels: Pixels, model: SearchModel) -> Sketch:
+        return cls.of_view(view_of(pixels, STORED.pixels), model)
+
+    @classmethod
+    def of_query(cls, pixels: Pixels, model: SearchModel) -> Sketch:
+        return replace(cls.of_view(view_of(pixels, QUERY.pixels), model, QUERY), finer=view_of(pixels, FINER_PIXELS))
 
     @classmethod
     def of_view(cls, view: np.ndarray, model: SearchModel, effort: Effort = STORED) -> Sketch:
@@ -63,22 +71,30 @@ class Sketch:
 
     @classmethod
     def unpack(cls, packed: Packed, model: SearchModel) -> Sketch:
-        return cls(decode_view(packed.view), np.frombuffer(packed.points, POINT), model)
+        return cls(packed.view, np.frombuffer(packed.points, POINT), model)
 
     def closer(self, mask: np.ndarray) -> Sketch:
         """The same view with keypoints only under the mask, found afresh: faint and small ones too."""
+        source = self.view if self.finer is None else self.finer
+        mask = cv2.resize(mask, size_of(source), interpolation=cv2.INTER_NEAREST)
         x, y, width, height = cv2.boundingRect(mask)
         zoom = min(MOST_ENLARGED, math.sqrt(CLOSER.pixels / (width * height)))
         window = np.s_[y : y + height, x : x + width]
         view, inside = (
-            cv2.resize(one[window], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC) for one in (self.view, mask)
+            cv2.resize(one[window], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC) for one in (source, mask)
         )
         found = keypoints.detect(view, CLOSER.detected, inside, MIN_CONTRAST / 2)[: CLOSER.kept]
-        found = replace(found, points=(found.points + 0.5) / zoom - 0.5 + (x, y), frames=found.frames / zoom)
-        return replace(self, table=_table(found, self.model))
+        shrink = np.divide(self.size, size_of(source))
+        points = ((found.points + 0.5) / zoom + (x, y)) * shrink - 0.5
+        found = replace(found, points=points, frames=found.frames / zoom * shrink.mean())
+        return replace(self, picture=self.view, table=_table(found, self.model))
 
     def pack(self) -> Packed:
         return Packed(encode_view(self.view), self.table.tobytes())
+
+    @cached_property
+    def view(self) -> np.ndarray:
+        return decode_view(self.picture) if isinstance(self.picture, bytes) else self.picture
 
     @property
     def size(self) -> Size:
@@ -97,9 +113,9 @@ class Sketch:
         return vector / max(float(np.linalg.norm(vector)), 1e-6)
 
 
-def view_of(pixels: Pixels, effort: Effort) -> np.ndarray:
+def view_of(pixels: Pixels, area: int) -> np.ndarray:
     grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    zoom = min(math.sqrt(effort.pixels / grey.size), MOST_ENLARGED, LONGEST_VIEW_SIDE / max(grey.shape))
+    zoom = min(math.sqrt(area / grey.size), MOST_ENLARGED, LONGEST_VIEW_SIDE / max(grey.shape))
     size = [max(1, round(side * zoom)) for side in size_of(grey)]
     return cv2.resize(grey, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
 

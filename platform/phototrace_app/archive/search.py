@@ -13,7 +13,7 @@ from phototrace.progress import Progress, silent, tracked
 from phototrace.retrieval.projection import SearchModel
 from phototrace.retrieval.relatives import Relative, find_relatives
 from phototrace.retrieval.results import DEFAULT_TOP, MAX_TOP, SearchMatch, SearchResult
-from phototrace.retrieval.sketch import LOAD_SIDE, QUERY, Sketch
+from phototrace.retrieval.sketch import LOAD_SIDE, Sketch
 from phototrace_app.archive.holdings import holdings
 from phototrace_app.archive.indexing import DEFAULT_COLLECTION, checked_name
 from phototrace_app.archive.search_model import current_model
@@ -54,7 +54,7 @@ def _search_one(file: ImageFile, name: str, model: SearchModel, top: int) -> Sea
     result, photo = SearchResult(file=file.name, collection=name, model=model.id), try_load_photo(file, LOAD_SIDE)
     if not isinstance(photo, Photo) or not photo.has_detail:
         return result.model_copy(update={"skipped": photo.reason if isinstance(photo, Skipped) else TOO_LITTLE_DETAIL})
-    query = Sketch.of(photo.pixels, model, QUERY)
+    query = Sketch.of_query(photo.pixels, model)
     with transaction() as session:
         session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
         collection = searchable(session, name, model)

@@ -15,7 +15,7 @@ from phototrace.matching.overlap import Overlap
 from phototrace.matching.verify import MIN_PART_PIXELS
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.retrieval.sketch import QUERY, STORED, decode_view, encode_view, view_of
+from phototrace.retrieval.sketch import FINER_PIXELS, STORED, decode_view, encode_view, view_of
 from phototrace_training.edits import cutouts, overlays
 from phototrace_training.edits.catalogue import OPERATIONS
 from phototrace_training.edits.chance import Chance
@@ -73,7 +73,7 @@ def _as_met(pixels: Pixels, chance: Chance, as_query: bool) -> tuple[np.ndarray,
     if chance.happens(0.4):
         pixels = OPERATIONS[chance.choice(TONE_EDITS)].apply(pixels, chance)
     grey = decode_view(to_jpeg(pixels, chance.randint(55, 95)))
-    view = view_of(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), QUERY if as_query else STORED)
+    view = view_of(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), FINER_PIXELS if as_query else STORED.pixels)
     return view if as_query else decode_view(encode_view(view)), resizing(size, size_of(view)) @ warp
 
 

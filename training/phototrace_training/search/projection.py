@@ -37,7 +37,7 @@ def _pairs(file: ImageFile, chance: Chance) -> np.ndarray:
     if not isinstance(photo, Photo) or not photo.has_detail:
         return np.zeros((0, 2, 128))
     edited, warp = _edit(photo.pixels, chance)
-    before, after = view_of(photo.pixels, STORED), view_of(edited, STORED)
+    before, after = view_of(photo.pixels, STORED.pixels), view_of(edited, STORED.pixels)
     warp = resizing(size_of(edited), size_of(after)) @ warp @ resizing(size_of(before), size_of(photo.pixels))
     a, b = find_keypoints(before, STORED), find_keypoints(after, QUERY)
     places = project(warp, a.points)
