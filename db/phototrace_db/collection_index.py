@@ -9,12 +9,13 @@ from sqlalchemy.orm import Session
 
 from phototrace.retrieval.codes import CODE_BITS, Probes, postings
 from phototrace.retrieval.projection import SearchModel
+from phototrace.retrieval.shortlist import SAME_LAYOUT
 from phototrace.retrieval.sketch import POINT, Packed
 from phototrace_db.collection_tables import CollectionRow, ImageRow, PostingRow
 
 MAX_COLLECTIONS = 2 ** (63 - CODE_BITS) - 1
 MOST_ROWS_A_PROBE = 128
-NEAREST, BREADTH, MIN_COSINE = 8, 100, 0.9
+NEAREST, BREADTH = 8, 100
 
 _LOOK_UP = text("""
     SELECT string_agg(
@@ -55,13 +56,13 @@ class PostgresIndex:
         hits[:, 0] = in_order[hits[:, 0]]
         return hits
 
-    def nearest(self, vector: np.ndarray) -> list[int]:
+    def nearest(self, vector: np.ndarray, cosine: float = SAME_LAYOUT) -> list[int]:
         negated_cosine = ImageRow.vector.max_inner_product(vector)
         query = select(ImageRow.id, negated_cosine).where(
             ImageRow.collection_id == self.collection.id, ImageRow.vector.is_not(None)
         )
         rows = self.session.execute(query.order_by(negated_cosine).limit(NEAREST))
-        return [image for image, distance in rows if -distance >= MIN_COSINE]
+        return [image for image, distance in rows if -distance >= cosine]
 
     def read(self, images: Sequence[int]) -> dict[int, Packed]:
         rows = self.session.execute(select(ImageRow.id, ImageRow.view, ImageRow.points).where(ImageRow.id.in_(images)))

@@ -1,4 +1,4 @@
-"""Two finer questions about images that match: is one only a near-copy, and is either a collage or a framed photo?"""
+"""Finer questions about two images: is one only a near-copy, or drawn anew, and is either a collage or framed?"""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -7,10 +7,13 @@ import cv2
 import numpy as np
 
 from phototrace.images import Box
-from phototrace.matching.geometry import Homography, inverse, project, zoom_of
+from phototrace.matching.blocks import confirm
+from phototrace.matching.geometry import Homography, inverse, is_plausible, project, resizing, zoom_of
+from phototrace.matching.keypoints import PointMatch, match
 from phototrace.matching.overlap import Overlap
 from phototrace.matching.panels import find_panels
-from phototrace.matching.verify import Verification, verify, verify_whole
+from phototrace.matching.verify import Verification, classify, verify, verify_whole
+from phototrace.matching.verify_dense import BLOCKS
 from phototrace.retrieval.sketch import Sketch
 
 MOST_TRIMMED = 0.08
@@ -21,6 +24,8 @@ PLAINLY_THE_SAME = 0.85
 MOSTLY_COVERED = 0.8
 SHARED_PANEL = 0.25
 FEWEST_AGREEING = 100
+INNER = (0.14, 0.86)
+"""Blocks are compared a margin beyond these shares of the sides, and so over the whole picture."""
 
 
 def is_near_copy(ours: Sketch, theirs: Sketch) -> bool:
@@ -36,6 +41,21 @@ def is_near_copy(ours: Sketch, theirs: Sketch) -> bool:
         return False
     tone = np.polynomial.Polynomial.fit(b[inside][::16], a[inside][::16], 2, full=True)[0]
     return bool(cv2.blur(np.abs(a - tone(b)) * inside, (7, 7)).max() < MOST_RESIDUAL)
+
+
+def verify_redrawn(ours: Sketch, theirs: Sketch) -> Verification | None:
+    """Where too few keypoints survive to be looked up, small blocks of texture may still line up."""
+    stretch, inner = resizing(theirs.size, ours.size), np.outer(INNER, ours.size)
+    guesses = match(theirs.keypoints, ours.keypoints, 3), PointMatch(stretch, project(inverse(stretch), inner), inner)
+    for guess in filter(None, guesses):
+        found = is_plausible(guess.homography, theirs.size, ours.size) and confirm(theirs.view, ours.view, guess)
+        if not found or found.inliers < BLOCKS[0]:
+            continue
+        overlap = Overlap.of(ours.view, theirs.view, found.homography)
+        verdict = classify(ours, theirs, found) or Verification("version", 0, overlap, overlap.covered)
+        if (verdict := by_panels(verdict, ours, theirs)).related:
+            return verdict
+    return None
 
 
 def _same_frame(ours: Sketch, theirs: Sketch, overlap: Overlap) -> bool:

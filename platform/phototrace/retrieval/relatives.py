@@ -2,7 +2,8 @@
 
 import heapq
 from collections import Counter, deque
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -12,19 +13,24 @@ from threadpoolctl import threadpool_limits
 from phototrace.matching.keypoints import Keypoints, similarities
 from phototrace.matching.verify import Verification, verify, verify_whole
 from phototrace.retrieval.changes import ChangedAreas
-from phototrace.retrieval.likeness import by_panels
+from phototrace.retrieval.likeness import by_panels, verify_redrawn
 from phototrace.retrieval.results import Relation
-from phototrace.retrieval.shortlist import SearchIndex, Shortlisted, shortlist
+from phototrace.retrieval.shortlist import SAME_LAYOUT, SearchIndex, Shortlisted, shortlist
 from phototrace.retrieval.sketch import Sketch
 
 STRONG_HITS = 3
 MOST_WEAK_TRIES = 2
-MIN_NEW_POINTS = 40
+MIN_NEW_POINTS = 60
 MIN_CLOSER_POINTS = 6
 SAME_POINT = 0.93
 MOST_REMEMBERED = 20
 MOST_PASSED_OVER = 300
 USUAL_IMAGES = 5000
+LIKE_LAYOUT = 0.5
+MERE_COPY = 0.9
+"""While all finds agree with the query over this share, the search looks harder, and for negatives and redrawings."""
+
+type Judge = Callable[[Sketch, Sketch], Verification | None]
 
 _AFTER_PART: dict[Relation, Relation] = {"version": "part", "part": "distant", "distant": "distant"}
 
@@ -43,6 +49,7 @@ class Depth:
 
 
 FIRST = Depth(probes_each=4, most_probes=2400, misses=4)
+DEEPER = Depth(probes_each=12, most_probes=6000, misses=6)
 QUICK = Depth(probes_each=4, most_probes=1000, misses=1)
 CLOSER = {
     "query": Depth(probes_each=24, most_probes=1200, misses=3, growth=0.27),
@@ -76,8 +83,14 @@ def find_relatives(index: SearchIndex, query: Sketch, most: int) -> list[Relativ
 
 
 def _follow(search: _Search, query: Sketch) -> None:
-    search.by_keypoints(query, np.arange(len(query.table)), FIRST)
-    search.by_whole(query)
+    everywhere = np.arange(len(query.table))
+    search.by_keypoints(query, everywhere, FIRST)
+    for mirrored in (False, True):
+        search.by_whole(query, verify_whole, mirrored=mirrored)
+    if all(one.verdict.overlap.agreeing_share > MERE_COPY for one in search.found.values()):
+        search.by_keypoints(query, everywhere, DEEPER)
+        search.by_whole(replace(query, picture=255 - query.view), verify_whole)
+        search.by_whole(query, verify_redrawn, LIKE_LAYOUT)
     if versions := [one.verdict for one in search.found.values() if one.relation == "version"]:
         search.by_changes(query, [one.changed_in_ours(query.size) for one in versions], None)
     while search.leads and len(search.found) < search.most:
@@ -131,12 +144,11 @@ class _Search:
                 if misses >= depth.misses or len(self.found) >= self.most:
                     return
 
-    def by_whole(self, query: Sketch) -> None:
-        nearest = [image for mirrored in (False, True) for image in self.index.nearest(query.vector(mirrored))]
-        images = [image for image in dict.fromkeys(nearest) if image not in self.found]
+    def by_whole(self, query: Sketch, judge: Judge, cosine: float = SAME_LAYOUT, mirrored: bool = False) -> None:
+        images = [image for image in self.index.nearest(query.vector(mirrored), cosine) if image not in self.found]
         self._read(images, query)
         for image in images:
-            if image in self.sketches and (verdict := verify_whole(query, self.sketches[image])):
+            if image in self.sketches and (verdict := judge(query, self.sketches[image])):
                 self._accept(image, verdict, None)
 
     def _is_promising(self, candidate: Shortlisted, usable: np.ndarray) -> bool:

@@ -13,6 +13,7 @@ MOST_HITS_VOTING = 40
 SLACK_PIXELS = 4
 CHANCE_EVIDENCE = 7
 AGREEMENT_EVIDENCE = 3
+SAME_LAYOUT = 0.9
 
 
 class SearchIndex(Protocol):
@@ -24,8 +25,8 @@ class SearchIndex(Protocol):
     def look_up(self, probes: Probes) -> np.ndarray:
         """(n, 4) integers: the probe's position, the image, and the posting's pose and code."""
 
-    def nearest(self, vector: np.ndarray) -> Sequence[int]:
-        """The few images that look most like this as a whole."""
+    def nearest(self, vector: np.ndarray, cosine: float = SAME_LAYOUT) -> Sequence[int]:
+        """The few images that look most like this as a whole, with at least this cosine."""
 
     def read(self, images: Sequence[int]) -> dict[int, Packed]: ...
 

@@ -22,8 +22,8 @@ class Effort:
 
 
 STORED = Effort(pixels=100_000, detected=640, kept=440)
-QUERY = Effort(pixels=100_000, detected=900, kept=800)
-CLOSER = Effort(pixels=50_000, detected=400, kept=140)
+QUERY = Effort(pixels=100_000, detected=800, kept=700)
+CLOSER = Effort(pixels=28_000, detected=300, kept=140)
 FINER_PIXELS = 220_000
 LOAD_SIDE = 800
 MOST_ENLARGED = 1.5
