@@ -15,7 +15,7 @@ from phototrace.errors import InputError
 from phototrace.progress import Progress
 from phototrace_dashboards.text import attempt
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.25
 
 
 @dataclass

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,9 @@ from skimage import data
 
 from phototrace.errors import LimitError, NotFoundError
 from phototrace.images import Box, ImageFile
+from phototrace.retrieval.likeness import verify_redrawn
+from phototrace.retrieval.projection import load_model
+from phototrace.retrieval.sketch import Sketch
 from phototrace_app.archive.indexing import drop_collection, index
 from phototrace_app.archive.search import search
 from search_support import HELMET, captioned, composite, matches_of, save_all, screenshot
@@ -104,6 +108,19 @@ def test_another_shot_of_the_scene_is_no_match(archive, tmp_path):
 
 def test_a_picture_without_keypoints_is_found_as_a_whole(archive, tmp_path):
     assert list(found_from(ImageOps.mirror(dusk(1)).reduce(2), tmp_path)) == ["dusk"]
+
+
+def test_a_negative_is_found(archive, tmp_path):
+    assert "left eye" in found_from(ImageOps.invert(Image.open(archive / "left eye.jpg")), tmp_path)
+
+
+def test_a_redrawing_is_told_from_a_stranger_by_its_blocks():
+    pixels, model = np.asarray(sample("chelsea")), load_model()
+    sketch = Sketch.of(pixels, model)
+    grainy = np.clip(pixels + np.random.default_rng(0).normal(0, 12, pixels.shape), 0, 255).astype(np.uint8)
+    for other, related in ((grainy, True), (np.asarray(sample("coffee")), False)):
+        theirs = Sketch.of(other, model)
+        assert bool(verify_redrawn(sketch, replace(theirs, table=theirs.table[:0]))) == related
 
 
 def test_the_command_prints_a_line_for_each_query(archive, tmp_path, cli):

@@ -8,7 +8,7 @@ import numpy as np
 MIN_SHARE = 0.006
 MOST_AREAS = 2
 DISPUTED_SHARES = (0.55, 0.2, 0)
-RIM = np.ones((15, 15), np.uint8)
+RIM = np.ones((11, 11), np.uint8)
 LOOK_SIDE = 12
 SAME_LOOK = 0.8
 

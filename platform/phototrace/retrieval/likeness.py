@@ -52,7 +52,8 @@ def verify_redrawn(ours: Sketch, theirs: Sketch) -> Verification | None:
         if not found or found.inliers < BLOCKS[0]:
             continue
         overlap = Overlap.of(ours.view, theirs.view, found.homography)
-        verdict = classify(ours, theirs, found) or Verification("version", 0, overlap, overlap.covered)
+        verdict = classify(ours, theirs, found) if len(ours.table) else None
+        verdict = verdict or Verification("version", 0, overlap, overlap.covered)
         if (verdict := by_panels(verdict, ours, theirs)).related:
             return verdict
     return None

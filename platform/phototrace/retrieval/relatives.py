@@ -52,7 +52,7 @@ FIRST = Depth(probes_each=4, most_probes=2400, misses=4)
 DEEPER = Depth(probes_each=12, most_probes=6000, misses=6)
 QUICK = Depth(probes_each=4, most_probes=1000, misses=1)
 CLOSER = {
-    "query": Depth(probes_each=24, most_probes=1200, misses=3, growth=0.27),
+    "query": Depth(probes_each=32, most_probes=1800, misses=4, growth=0.2),
     "finds": Depth(probes_each=16, most_probes=800, misses=2, growth=0.27),
 }
 """For what may have been pasted in: few keypoints, and each counts."""
