@@ -16,7 +16,7 @@ from torch.utils.data import Dataset
 
 from phototrace.images import Pixels
 from phototrace.models.tae_format import PATCH_SIDE, Patches
-from phototrace.provenance.baselines.frames import Frames, Sampling, frame_patches
+from phototrace.provenance.baselines.frames import Frames, Sampling, patch_of_each
 from phototrace_training.edits.chance import Chance
 from phototrace_training.tae.photos import random_window
 from phototrace_training.tae.transformations import Matrix, draw_transformations
@@ -56,8 +56,7 @@ def edit_histories(windows: Sequence[tuple[Pixels, Frames]], sampling: Sampling,
             edited = [chain[version - 1](pixels, chance) for chain, pixels in zip(chains, pictures, strict=True)]
             pictures = [pixels for pixels, _ in edited]
             frames = track(frames, np.array([matrix for _, matrix in edited])) @ _drift(len(frames), chance.arrays())
-        for at, pixels in enumerate(pictures):
-            patches[at, version] = frame_patches(pixels, frames[at : at + 1], sampling)[0]
+        patches[:, version] = patch_of_each(pictures, frames, sampling)
     return patches
 
 

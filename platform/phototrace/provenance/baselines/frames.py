@@ -1,5 +1,6 @@
 """Keypoint frames: where a patch lies in an image, with its size, turn and handedness."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import cv2
@@ -56,14 +57,25 @@ def frame_steps(frames: Frames) -> NDArray[np.float32]:
 def frame_patches(pixels: Pixels, frames: Frames, sampling: Sampling = "aligned") -> Patches:
     if sampling == "upright":
         return cut_patches(pixels, frames[:, :, 2])
+    return _aligned_patches([[pixels]] * len(frames), frames)
+
+
+def patch_of_each(pictures: Sequence[Pixels], frames: Frames, sampling: Sampling) -> Patches:
+    """One patch from each picture, in its own frame."""
+    if sampling == "upright":
+        return np.concatenate(list(map(cut_patches, pictures, frames[:, None, :, 2])))
+    return _aligned_patches([[pixels] for pixels in pictures], frames)
+
+
+def _aligned_patches(pyramids: Sequence[list[Pixels]], frames: Frames) -> Patches:
+    """Each frame has a pyramid, which others may share and which grows as it is needed."""
     levels = np.clip(np.log2(frame_steps(frames)), 0, PYRAMID_LEVELS).astype(int)
-    pyramid = [pixels]
-    for _ in range(levels.max()):
-        pyramid.append(cv2.pyrDown(pyramid[-1]))
     matrices = frames / 2.0 ** levels[:, None, None]
     matrices[:, :, 2] -= MIDDLE * matrices[:, :, :2].sum(axis=2)
     patches = np.empty((len(frames), PATCH_SIDE, PATCH_SIDE, 3), np.uint8)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for patch, matrix, level in zip(patches, matrices, levels, strict=True):
+    for patch, matrix, level, pyramid in zip(patches, matrices, levels.tolist(), pyramids, strict=True):
+        while len(pyramid) <= level:
+            pyramid.append(cv2.pyrDown(pyramid[-1]))
         cv2.warpAffine(pyramid[level], matrix, patch.shape[:2], patch, flags, cv2.BORDER_REFLECT)
     return patches
