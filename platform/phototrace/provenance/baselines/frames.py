@@ -63,7 +63,7 @@ def frame_patches(pixels: Pixels, frames: Frames, sampling: Sampling = "aligned"
 def patch_of_each(pictures: Sequence[Pixels], frames: Frames, sampling: Sampling) -> Patches:
     """One patch from each picture, in its own frame."""
     if sampling == "upright":
-        return np.concatenate(list(map(cut_patches, pictures, frames[:, None, :, 2])))
+        return np.concatenate(list(map(cut_patches, pictures, frames[:, None, :, 2], strict=True)))
     return _aligned_patches([[pixels] for pixels in pictures], frames)
 
 
