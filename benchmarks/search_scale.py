@@ -2,17 +2,20 @@
 
     python benchmarks/search_scale.py grow CASES --collection NAME --images 54000 1000000
     python benchmarks/search_scale.py time CASES --collection NAME --images 54000 1000000
+    python benchmarks/search_scale.py recall CASES --collection NAME --images 1000000
 
 NAME holds the cases and real distractors (`phototrace eval search --collection NAME`), and is not changed. `grow` adds
 made-up images in a schema for each size, so use a PHOTOTRACE_HOME that you can delete: a million images take 22 GB,
 and 8 GB more while they are sorted. Their postings are the distractors' with a sixteenth of the bits flipped and the
 poses shuffled; when one is shortlisted, a real distractor is read and verified in its place. Their vectors are random,
-with the real ones' covariance.
+with the real ones' covariance. `recall` needs no `grow`: it holds the postings in memory, 4 GB for a million images, so
+it shows what is found, and its times are not the database's.
 """
 
 import argparse
 import io
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +30,7 @@ from phototrace.retrieval.relatives import find_relatives
 from phototrace.retrieval.sketch import LOAD_SIDE, POINT, VECTOR_LENGTH, Sketch
 from phototrace_app.archive.search_model import current_model
 from phototrace_app.database import transaction
-from phototrace_db.collection_index import BREADTH, NEAREST, PostgresIndex
+from phototrace_db.collection_index import BREADTH, MOST_ROWS_A_PROBE, NEAREST, PostgresIndex
 from phototrace_db.collection_tables import ImageRow, IndexedFileRow
 from phototrace_db.collections import find_collection
 
@@ -68,6 +71,32 @@ class GrownIndex(PostgresIndex):
         real = {image: self.stand_ins[image % len(self.stand_ins)] if image >= MADE_UP else image for image in images}
         packed = super().read(list(real.values()))
         return {image: packed[real[image]] for image in images}
+
+
+class HeldIndex(GrownIndex):
+    def __init__(self, session, world, images, columns):
+        super().__init__(session, world, images)
+        self.columns = columns
+
+    def look_up(self, probes):
+        (codes, owners, poses), rest = self.columns, (1 << CODE_BITS - probes.prefix) - 1
+        starts = np.searchsorted(codes, probes.codes & ~rest)
+        counts = np.minimum(np.searchsorted(codes, probes.codes | rest, "right") - starts, MOST_ROWS_A_PROBE)
+        asked = np.repeat(np.arange(len(counts)), counts)
+        rows = np.arange(len(asked)) - np.repeat(np.cumsum(counts) - counts - starts, counts)
+        hits = np.column_stack([asked, owners[rows], poses[rows], codes[rows]])
+        return hits[np.bitwise_count(codes[rows] ^ probes.codes[asked]) <= probes.differing]
+
+
+def held_postings(world, images):
+    """Codes, owners and poses, in order of code."""
+    batches = grown_postings(world, images)
+    real = next(batches)
+    order = np.argsort(real[0])
+    made = list(zip(*((codes, owners.astype(np.int32), poses) for codes, owners, poses in batches), strict=True))
+    places = np.searchsorted(codes := np.concatenate(made.pop(0)), real[0][order])
+    codes = np.insert(codes, places, real[0][order])
+    return codes, *(np.insert(np.concatenate(made.pop(0)), places, column[order]) for column in real[1:])
 
 
 def enter(session, images):
@@ -138,7 +167,7 @@ def grow(world, sizes):
             grow_vectors(session, world, images)
 
 
-def time_searches(world, images):
+def time_searches(world, images, open_index=GrownIndex):
     trials, in_index = [], []
     for case in world.cases:
         started = time.perf_counter()
@@ -146,7 +175,7 @@ def time_searches(world, images):
         query = Sketch.of_query(load_photo(probe, LOAD_SIDE).pixels, world.model)
         with transaction() as session:
             enter(session, images)
-            found = find_relatives(index := GrownIndex(session, world, images), query, MAIN_DEPTH + 1)
+            found = find_relatives(index := open_index(session, world, images), query, MAIN_DEPTH + 1)
         paths = [world.paths.get(one.image, Path(f"made-up/{one.image}")) for one in found]
         trials.append(Trial.of(case, case.probe, paths, time.perf_counter() - started))
         in_index.append(index.seconds)
@@ -154,7 +183,7 @@ def time_searches(world, images):
     return (
         f"median {figures.median_seconds:.3f} s ({np.median(in_index):.3f} in the postings), slowest "
         f"{max(one.seconds for one in trials):.3f} s; missed {figures.missed} of {figures.wanted}, "
-        f"donors {figures.donor_recall[MAIN_DEPTH]:.3f}, unrelated {figures.unrelated}"
+        f"donors {figures.donor_recall[MAIN_DEPTH]:.3f} of {figures.donors}, unrelated {figures.unrelated}"
     )
 
 
@@ -187,14 +216,21 @@ def measure(world, sizes):
                     )
 
 
+def recall(world, sizes):
+    for images in sizes:
+        held = partial(HeldIndex, columns=held_postings(world, images))
+        print(f"{images} images, in memory: {time_searches(world, images, held)}", flush=True)
+
+
 def main():
+    steps = {"grow": grow, "time": measure, "recall": recall}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("step", choices=("grow", "time"))
+    parser.add_argument("step", choices=steps)
     parser.add_argument("cases", type=Path)
     parser.add_argument("--collection", required=True)
     parser.add_argument("--images", type=int, nargs="*", default=[])
     args = parser.parse_args()
-    (grow if args.step == "grow" else measure)(World(args.cases, args.collection), args.images)
+    steps[args.step](World(args.cases, args.collection), args.images)
 
 
 if __name__ == "__main__":
