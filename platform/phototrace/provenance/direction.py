@@ -14,11 +14,13 @@ from phototrace.provenance.compare import Comparison
 from phototrace.provenance.scorer import Scores
 from phototrace.traces.heatmaps import Traces, peak_of
 
-WEIGHTS = {"pixels": 0.04, "found": 1.09, "pasted": 0.45, "filled": 0.96, "vivid": 0.55}
+WEIGHTS = {"pixels": 0.03, "found": 0.81, "pasted": 0.53, "filled": 0.97, "vivid": 0.59}
 SETTLED = 5.5
 """The scorer's log odds count in full beyond this. It goes so far only where one file's saving shows in the other."""
 SHARED_DONOR = 0.6
 """Where neither picture looks the more pasted, both may have the piece from a third: this much of the margin goes."""
+IN_A_REDRAWING = 0.5
+"""What traces count for where a generator drew all of it, and so left no seam."""
 FOUND_FROM = 0.7
 
 
@@ -98,5 +100,6 @@ def _marks(side: Side) -> dict[str, float]:
     if side.traces:
         traces, mask = side.close_up or (side.traces, side.disputed)
         cells = on_grid(mask, traces.pasted)
-        marks |= {"pasted": peak_of(traces.pasted[cells]), "filled": peak_of(traces.filled[cells])}
+        trust = IN_A_REDRAWING if "vivid" in marks else 1
+        marks |= {"pasted": trust * peak_of(traces.pasted[cells]), "filled": trust * peak_of(traces.filled[cells])}
     return marks

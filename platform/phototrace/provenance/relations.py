@@ -54,10 +54,20 @@ def redrawn_with_their_kin(comparisons: list[Comparison], scores: list[Scores], 
     for family in nx.connected_components(steps):
         if np.mean([odds[ends] > 0.5 for ends in steps.edges(family)]) > 0.5:
             kin |= family
-    return [
-        as_redrawn(x, min(x.same_photo, UNCOVERED)) if x.is_version and one.target in kin else x
-        for one, x in zip(comparisons, scores, strict=True)
-    ]
+    plain = {
+        frozenset((x.source, x.target)) for x in comparisons if x.features.get("pieces.correlation", 0) > PLAINLY_FOUND
+    }
+
+    def revised(one: Comparison, odds: Scores) -> Scores:
+        if kin.isdisjoint(ends := (one.source, one.target)):
+            return odds
+        if odds.is_version:
+            return as_redrawn(odds, min(odds.same_photo, UNCOVERED))
+        # What a generator adds is smooth and new, and loosely resembles something in most photos.
+        is_loose = "pieces.correlation" in one.features and frozenset(ends) not in plain
+        return replace(odds, donated=0, donor=0) if is_loose else odds
+
+    return list(map(revised, comparisons, scores, strict=True))
 
 
 def as_redrawn(scores: Scores, same_photo: float) -> Scores:
