@@ -2,7 +2,7 @@
 
 python -m phototrace_training.common_sense.starter rules NAME FILE
 python -m phototrace_training.common_sense.starter densecap-rules CAPTIONS.txt
-python -m phototrace_training.common_sense.starter calibration PHOTOS
+python -m phototrace_training.common_sense.starter calibration UNSEEN_PHOTOS LEARNT_PHOTOS
 python -m phototrace_training.common_sense.starter text-calibration CAPTIONS.jsonl
 """
 
@@ -11,10 +11,11 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import fmean
 
 import typer
 
-from phototrace.captioning.captioner import open_captioner, without_precision
+from phototrace.captioning.captioner import Region, open_captioner, without_precision
 from phototrace.captioning.densecap.architecture import SIGLIP
 from phototrace.commonsense.caption_files import read_captions
 from phototrace.commonsense.entries import normal_entry
@@ -53,13 +54,31 @@ def _write_rules(name: str, entries: Iterable[Read]) -> None:
 
 
 @app.command()
-def calibration(photos: Path) -> None:
+def calibration(unseen: Path, learnt: Path) -> None:
     """Earlier default captioners keep theirs, so that the checks that they made can be judged again."""
     captioner = open_captioner()
-    name, described = without_precision(captioner.id), describe_all(find_images(photos), captioner)
+    fresh, known = (
+        [one for one in describe_all(find_images(folder), captioner) if isinstance(one, Described)]
+        for folder in (unseen, learnt)
+    )
+    name, described = without_precision(captioner.id), [*fresh, *as_if_unseen(known, fresh)]
     earlier = map(Described.model_validate, json.loads(gzip.decompress(PHOTO_CALIBRATION.read_bytes())))
-    own = [one.model_copy(update={"captioner": name}) for one in described if isinstance(one, Described)]
+    own = [one.model_copy(update={"captioner": name}) for one in described]
     _write_calibration(PHOTO_CALIBRATION, [*(one for one in earlier if one.captioner != name), *own])
+
+
+def as_if_unseen(learnt: list[Described], unseen: list[Described]) -> list[Described]:
+    """The traces head is surer of photos that it has learnt from, so their traces are raised by the mean difference."""
+
+    def mean_trace(photos: list[Described]) -> float:
+        return fmean(region.pasted for one in photos for region in one.regions if region.pasted is not None)
+
+    gap = max(0, mean_trace(unseen) - mean_trace(learnt))
+
+    def raised(region: Region) -> Region:
+        return region if region.pasted is None else region.model_copy(update={"pasted": round(region.pasted + gap, 2)})
+
+    return [one.model_copy(update={"regions": list(map(raised, one.regions))}) for one in learnt]
 
 
 @app.command()

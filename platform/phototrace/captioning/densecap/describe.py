@@ -65,7 +65,7 @@ def _placed(network: DenseCap, seen: _Seen, whole: Tensor, size: Size) -> Region
     assert network.text
     (view, name, chance), text = seen, network.text
     around = whole if view.surroundings is None else view.surroundings
-    [caption] = network.write(text.about(name, around, text.places), [name.opening])
+    caption = _write(network, name, around, text.settings_of(name))
     return Region(
         box=Box.from_corners(*rescale(view.box, (1, 1), size).tolist()),
         caption=caption if seen.is_sure else UNNAMED + caption.removeprefix(name.opening),
@@ -84,13 +84,20 @@ def _together(network: DenseCap, pair: Sequence[tuple[_Seen, Region]], whole: Te
     assert ours.box and theirs.box
     caption = f"{first.name.opening} with {second.name.opening}"
     for subject, target in permutations((first.name, second.name)):
-        code = network.text.about(subject, whole, network.text.phrases_about([target]))
-        [written] = network.write(code, [subject.opening])
+        written = _write(network, subject, whole, network.text.phrases_about([target]))
         if written.endswith(f" {target.text}"):
             caption = written
     ends = list(zip(ours.box.corners, theirs.box.corners, strict=True))
     box = Box.from_corners(*map(min, ends[:2]), *map(max, ends[2:]))
     return Region(box=box, caption=caption, confidence=round(ours.confidence * theirs.confidence / 2, 3))
+
+
+def _write(network: DenseCap, name: Name, picture: Tensor, phrases: Tensor) -> str:
+    """The language model may run on from "a phone" to "a phone booth", which is another thing."""
+    assert network.text
+    [caption] = network.write(network.text.about(name, picture, phrases), [name.opening])
+    written = max((one.opening for one in network.text.names if f"{caption} ".startswith(f"{one.opening} ")), key=len)
+    return name.opening + caption.removeprefix(written)
 
 
 def _distinct(regions: list[Region]) -> list[Region]:

@@ -20,6 +20,7 @@ WRITING_SHARPNESS = 8.0
 """The sharpest that it has learnt from. A blend of phrases can come out as one that is none of them."""
 USUAL_BONUS = 1.0
 """A usual phrase wins unless an odd one is nearer by so many standard deviations."""
+WIDELY_SAID = 40
 SUBJECT_REMOVED = 0.5
 TEMPERATURE = 4
 """Surroundings suggest many things at once, where a crop shows one."""
@@ -83,6 +84,10 @@ class TextSpace(nn.Module):
         bonus = WRITING_SHARPNESS * USUAL_BONUS * self.usual[self.names.index(name)]
         prior = bonus.masked_fill(~among | self._ending_in([name]), -torch.inf)
         return self.project(rest[None], WRITING_SHARPNESS, prior)
+
+    def settings_of(self, name: Name) -> Tensor:
+        """The places, and what is usually said of this and of many other things. Rarer phrases would invent objects."""
+        return self.places | (self.usual[self.names.index(name)] & (self.usual.sum(0) >= WIDELY_SAID))
 
     def phrases_about(self, present: Sequence[Name]) -> Tensor:
         """Those that name nothing but a place or what is present."""
