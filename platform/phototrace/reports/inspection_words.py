@@ -30,7 +30,8 @@ def pixel_sentences(one: Inspection) -> Iterator[str]:
         yield f"{counted(count, 'region')} {_agreeing('look', 's', count)} {kind} in."
     if one.flagged:
         rate = f"{one.false_alarm_rate:.0%}"
-        yield f"The score is {one.score:.1f}, and above 0 is flagged. So are up to about {rate} of genuine photos."
+        yield f"The score is {one.score:.1f}, and above 0 is flagged."
+        yield f"So are about {rate} of everyday genuine photos, and more of some kinds."
     elif NO_DETAIL not in one.left_out:
         sought = "cloned" if NO_BACKBONE in one.left_out else "cloned, pasted or filled"
         yield f"No {sought} region was found (score {one.score:.1f}; above 0 is flagged)."
