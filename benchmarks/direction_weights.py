@@ -1,4 +1,4 @@
-"""Fits the weights in `phototrace.provenance.direction` to real edits, and scores them with each source left out.
+"""Fits the weights of the cues to direction on real edits, and scores them with each source left out.
 
 python benchmarks/direction_weights.py SUITE... --strangers PHOTOS
 
@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from phototrace import build_graph
 from phototrace.evaluation.cases import TrueCase, read_cases
 from phototrace.models.backbone import Backbone
-from phototrace.provenance import candidates, direction
+from phototrace.provenance.scoring import candidates, direction
 
 
 def source_of(case: TrueCase) -> str:

@@ -28,7 +28,7 @@ spec:
           volumes: &volumes [{name: shared, persistentVolumeClaim: {claimName: phototrace-shared}}]
           containers:
             - name: head
-              image: &image phototrace:0.2.0
+              image: &image phototrace:0.3.0
               envFrom: &secret [{secretRef: {name: phototrace}}]
               volumeMounts: &mounts [{name: shared, mountPath: /data/huggingface, subPath: huggingface}]
               resources:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from phototrace.provenance.graph import ProvenanceGraph
     from phototrace.provenance.links import Link, Related
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Check", "Inspection", "Link", "PhototraceError", "ProvenanceGraph", "Related", "Skipped",
     "build_graph", "check_images", "compare_images", "draw", "inspect_image", "write_report",

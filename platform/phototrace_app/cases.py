@@ -15,10 +15,10 @@ from phototrace.errors import InputError
 from phototrace.images import ImageFile, ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.provenance.build import EMBEDDING_METHODS, build_graph, check_method
-from phototrace.provenance.constraints import with_kind
 from phototrace.provenance.decisions import Decision
 from phototrace.provenance.graph import ProvenanceGraph
 from phototrace.provenance.revise import with_decisions
+from phototrace.provenance.solving.constraints import with_kind
 from phototrace.text import printable
 from phototrace_app.database import database, exists, transaction
 from phototrace_app.models import find_model

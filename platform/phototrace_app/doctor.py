@@ -53,7 +53,7 @@ def _database() -> str:
 
 def _models() -> str:
     from phototrace.models.embedder import load_embedder
-    from phototrace.provenance.scorer import load_scorer
+    from phototrace.provenance.scoring.scorer import load_scorer
 
     return f"{load_embedder().id} and {load_scorer().id}"
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from case_support import write_case
-from phototrace.provenance.scorer import SHIPPED
+from phototrace.provenance.scoring.scorer import SHIPPED
 
 FULL_DISK = """
 set -e

@@ -10,7 +10,7 @@ from phototrace import build_graph
 from phototrace.images import Box, ImageFile, load_photo
 from phototrace.matching.panels import find_panels, is_graphic
 from phototrace.provenance import build
-from phototrace.provenance.pictures import cut
+from phototrace.provenance.framing.pictures import cut
 from post_support import THEMES, collage, feed_post, form, meme, nested, story, words, write
 from support import SAMPLES, encoded, sample
 

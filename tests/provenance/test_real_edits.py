@@ -20,7 +20,7 @@ from phototrace.evaluation.graph_overlap import NamedGraph, overlap
 from phototrace.images import ImageFile, load_photo
 from phototrace.matching.pyramid import Pyramid
 from phototrace.models.backbone import DEVIATION, LAYERS, MEAN, MODEL, load_backbone
-from phototrace.provenance.outlines import outlines_of
+from phototrace.provenance.scoring.outlines import outlines_of
 from phototrace_training.edits import cameras, fills
 from phototrace_training.edits.chance import Chance
 from phototrace_training.edits.materials import Material

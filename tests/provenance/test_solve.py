@@ -10,8 +10,8 @@ from phototrace.images import Box
 from phototrace.provenance.decisions import Decision, overruled
 from phototrace.provenance.evidence import Candidate, Evidence
 from phototrace.provenance.links import Link, Related
-from phototrace.provenance.solve import solve
-from phototrace.provenance.trees import link_probabilities
+from phototrace.provenance.solving.solve import solve
+from phototrace.provenance.solving.trees import link_probabilities
 
 IDENTITY = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
 PIECE = Box(x=10, y=10, width=40, height=40)

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from phototrace import build_graph
-from phototrace.provenance.scorer import SHIPPED, load_scorer
-from phototrace.provenance.trees import link_probabilities
+from phototrace.provenance.scoring.scorer import SHIPPED, load_scorer
+from phototrace.provenance.solving.trees import link_probabilities
 from phototrace_training.edges.loss import Batch, tree_loss
 from phototrace_training.edges.network import LinkScorer
 from phototrace_training.edges.train import read_split, train_edges

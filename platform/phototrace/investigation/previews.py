@@ -15,7 +15,7 @@ from phototrace.images.encode import shrink, to_jpeg
 from phototrace.images.load import turned_upright
 from phototrace.matching.geometry import covered_share, inverse, resizing
 from phototrace.matching.pyramid import Pyramid
-from phototrace.provenance.compare import Comparison, Pairing, compare
+from phototrace.provenance.comparing.compare import Comparison, Pairing, compare
 from phototrace.traces.outlines import outlines_of
 
 type PreviewVerdict = Literal["same", "changed", "wider", "narrower", "unmatched"]

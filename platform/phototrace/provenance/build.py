@@ -100,8 +100,8 @@ def _find_links(
     if method != "auto":
         return import_module(f"phototrace.provenance.baselines.{method}").find_links(photos, options), None
     from phototrace.provenance.extend import extend_evidence
-    from phototrace.provenance.solve import solve
-    from phototrace.provenance.weigh_files import weigh_files
+    from phototrace.provenance.framing.weigh_files import weigh_files
+    from phototrace.provenance.solving.solve import solve
 
     evidence = (earlier and extend_evidence(earlier, photos, options)) or weigh_files(photos, options)
     return solve(evidence), evidence

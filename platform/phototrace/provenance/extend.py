@@ -7,12 +7,12 @@ import numpy as np
 from phototrace.images import Photo
 from phototrace.matching.pyramid import Pyramid
 from phototrace.parallel import map_threads
+from phototrace.provenance.comparing.grouping import votes_for
 from phototrace.provenance.evidence import Evidence
+from phototrace.provenance.framing.weigh_files import weigh_files
 from phototrace.provenance.graph import ProvenanceGraph
-from phototrace.provenance.grouping import votes_for
 from phototrace.provenance.options import Options
-from phototrace.provenance.scorer import load_scorer
-from phototrace.provenance.weigh_files import weigh_files
+from phototrace.provenance.scoring.scorer import load_scorer
 
 NEIGHBOURS, OTHER_FAMILIES = 8, 4
 WORTH_SAVING = 0.5

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 
 from phototrace.errors import InputError
 from phototrace.provenance.claimed import ClaimedLink
-from phototrace.provenance.constraints import with_kind
 from phototrace.provenance.decisions import Decision, FoundLink
 from phototrace.provenance.evidence import Evidence
 from phototrace.provenance.graph import ProvenanceGraph
-from phototrace.provenance.solve import solve
+from phototrace.provenance.solving.constraints import with_kind
+from phototrace.provenance.solving.solve import solve
 
 GONE = -1
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import networkx as nx
 
+from phototrace.provenance.framing.posts import HARMLESS_KINDS, LOCAL_KINDS
 from phototrace.provenance.graph import Link, ProvenanceGraph
-from phototrace.provenance.posts import HARMLESS_KINDS, LOCAL_KINDS
 from phototrace.reports.graph_layout import lay_out
 from phototrace.text import printable
 

@@ -6,10 +6,10 @@ from statistics import mean
 import torch
 
 from phototrace.evaluation.graph_overlap import NamedGraph, overlap
-from phototrace.provenance.candidates import evidence_of
 from phototrace.provenance.links import Link
-from phototrace.provenance.scorer import Inputs, Scores
-from phototrace.provenance.solve import solve
+from phototrace.provenance.scoring.candidates import evidence_of
+from phototrace.provenance.scoring.scorer import Inputs, Scores
+from phototrace.provenance.solving.solve import solve
 from phototrace_training.edges.examples import ComparedCase
 from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer

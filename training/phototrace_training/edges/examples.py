@@ -16,11 +16,11 @@ from phototrace import matching, provenance
 from phototrace.evaluation.cases import TRUTH, TrueCase
 from phototrace.outputs import write_output
 from phototrace.provenance.build import read_case
-from phototrace.provenance.candidates import locate
-from phototrace.provenance.comparisons import gather
+from phototrace.provenance.comparing.comparisons import gather
 from phototrace.provenance.copies import split_copies
 from phototrace.provenance.links import Link
-from phototrace.provenance.scorer import EDIT_KINDS, feature_table
+from phototrace.provenance.scoring.candidates import locate
+from phototrace.provenance.scoring.scorer import EDIT_KINDS, feature_table
 from phototrace_training.edits.catalogue import DONOR, kinds_of
 
 LOCATED = TypeAdapter(list[tuple[Link, Link]])
@@ -64,7 +64,7 @@ def read_example(case: TrueCase, cache_folder: Path) -> ComparedCase:
 
 @cache
 def _code_version() -> str:
-    paths = sorted(path for package in (matching, provenance) for path in Path(package.__path__[0]).glob("*.py"))
+    paths = sorted(path for package in (matching, provenance) for path in Path(package.__path__[0]).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
 
 

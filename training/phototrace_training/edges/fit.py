@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from phototrace.progress import Progress, silent, tracked
-from phototrace.provenance.scorer import HEADS
+from phototrace.provenance.scoring.scorer import HEADS
 from phototrace_training.edges.examples import ComparedCase
 from phototrace_training.edges.loss import Batch, loss
 from phototrace_training.edges.network import LinkScorer

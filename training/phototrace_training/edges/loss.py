@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from phototrace.provenance.scorer import HEADS, Inputs
+from phototrace.provenance.scoring.scorer import HEADS, Inputs
 from phototrace_training.edges.examples import ComparedCase
 
 EDIT_WEIGHT = 0.4

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from phototrace.models.folder import WEIGHTS, read_card, read_model_file
-from phototrace.provenance.scorer import EDIT_KINDS, HEADS, KIND, OUTPUTS, UNLISTED_OUTPUTS
+from phototrace.provenance.scoring.scorer import EDIT_KINDS, HEADS, KIND, OUTPUTS, UNLISTED_OUTPUTS
 
 WIDTH = 128
 ROUNDS = 2

@@ -12,7 +12,7 @@ from phototrace.evaluation.cases import read_cases
 from phototrace.models.export import to_onnx
 from phototrace.models.folder import WEIGHTS, ModelCard, read_card, write_model
 from phototrace.progress import Progress, silent, tracked
-from phototrace.provenance.scorer import KIND, ONNX, OUTPUTS
+from phototrace.provenance.scoring.scorer import KIND, ONNX, OUTPUTS
 from phototrace_training.edges.assess import assess
 from phototrace_training.edges.examples import ComparedCase, read_example
 from phototrace_training.edges.fit import calibrate, fit

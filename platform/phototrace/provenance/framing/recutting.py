@@ -6,8 +6,8 @@ import numpy as np
 from phototrace.images import Box
 from phototrace.matching.geometry import project, resizing, size_of
 from phototrace.matching.writing import compare_writing
-from phototrace.provenance.matches import Matches, Pair
-from phototrace.provenance.pictures import Picture, cut, joined
+from phototrace.provenance.framing.matches import Matches, Pair
+from phototrace.provenance.framing.pictures import Picture, cut, joined
 
 SHARED_FRAME = 0.3
 SMALLEST_SIDE = 32

@@ -8,14 +8,14 @@ import networkx as nx
 
 from phototrace.images import Photo
 from phototrace.progress import silent
-from phototrace.provenance import parts, posts
-from phototrace.provenance.candidates import score_candidates
 from phototrace.provenance.evidence import Candidate, Evidence
-from phototrace.provenance.matches import Matches, Pair
+from phototrace.provenance.framing import parts, posts
+from phototrace.provenance.framing.matches import Matches, Pair
+from phototrace.provenance.framing.pictures import Picture, find_pictures
+from phototrace.provenance.framing.recutting import recut
 from phototrace.provenance.options import Options
-from phototrace.provenance.pictures import Picture, find_pictures
-from phototrace.provenance.recutting import recut
-from phototrace.provenance.solve import solve
+from phototrace.provenance.scoring.candidates import score_candidates
+from phototrace.provenance.solving.solve import solve
 
 type Files = tuple[int, int]
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from phototrace.images import Box
 from phototrace.provenance.evidence import Candidate
+from phototrace.provenance.framing.matches import ALL_OF_IT, Matches, Pair
+from phototrace.provenance.framing.pictures import Picture
+from phototrace.provenance.framing.posts import FRAME_ADDED, led_by, placed, state_of, without_artefacts
+from phototrace.provenance.framing.recutting import carried
 from phototrace.provenance.links import ChangedRegion, Edit, Link
-from phototrace.provenance.matches import ALL_OF_IT, Matches, Pair
-from phototrace.provenance.pictures import Picture
-from phototrace.provenance.posts import FRAME_ADDED, led_by, placed, state_of, without_artefacts
-from phototrace.provenance.recutting import carried
 
 
 def pairs_of_versions(matches: Matches) -> dict[tuple[int, int], list[Pair]]:

@@ -13,7 +13,7 @@ from phototrace.matching.pyramid import Pyramid
 from phototrace.matching.verify import classify
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress
-from phototrace.provenance.compare import Pairing
+from phototrace.provenance.comparing.compare import Pairing
 
 VOTERS = 128
 VOTE_FROM = 0.92

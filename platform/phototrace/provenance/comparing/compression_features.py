@@ -11,7 +11,7 @@ from phototrace.matching.colour_map import ColourMap
 from phototrace.matching.geometry import Homography, inverse, project
 from phototrace.matching.pyramid import Features, Pyramid, grey, log
 from phototrace.matching.tiles import choose_places, cut_tiles, warp_tiles
-from phototrace.provenance.residual import TO_LUMA_CHROMA
+from phototrace.provenance.comparing.residual import TO_LUMA_CHROMA
 
 BLOCK, INNER, MARGIN, TILES = 8, 16, 4, 40
 TILE = INNER + 2 * MARGIN

@@ -12,12 +12,12 @@ from phototrace.images import Photo
 from phototrace.matching.pyramid import Features, Pyramid
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress, silent
-from phototrace.provenance.compare import Comparison, Pairing, compare
-from phototrace.provenance.donor_search import find_changed_parts, find_sources, overlap_of
-from phototrace.provenance.grouping import Grouping, group_images
+from phototrace.provenance.comparing.compare import Comparison, Pairing, compare
+from phototrace.provenance.comparing.donor_search import find_changed_parts, find_sources, overlap_of
+from phototrace.provenance.comparing.grouping import Grouping, group_images
+from phototrace.provenance.comparing.piece import PieceMatch
+from phototrace.provenance.comparing.shortlist import Distances
 from phototrace.provenance.links import Change
-from phototrace.provenance.piece import PieceMatch
-from phototrace.provenance.shortlist import Distances
 
 PLAINLY_FOUND = 0.8
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from phototrace.matching.geometry import zoom_of
 from phototrace.matching.pyramid import Pyramid
-from phototrace.provenance.compare import Comparison
-from phototrace.provenance.grouping import Grouping
-from phototrace.provenance.piece import MIN_PIXELS, ChangedPart, Piece, PieceMatch
+from phototrace.provenance.comparing.compare import Comparison
+from phototrace.provenance.comparing.grouping import Grouping
+from phototrace.provenance.comparing.piece import MIN_PIXELS, ChangedPart, Piece, PieceMatch
 
 MOST_PARTS = 3
 SAME_REGION_OVERLAP = 0.5

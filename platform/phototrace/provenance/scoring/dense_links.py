@@ -11,10 +11,10 @@ from phototrace.matching.pyramid import Pyramid
 from phototrace.matching.verify_dense import DenseMatch, verify_dense
 from phototrace.parallel import map_threads
 from phototrace.progress import Progress
-from phototrace.provenance.compare import Comparison, Pairing, carry, compare
-from phototrace.provenance.content import Content
-from phototrace.provenance.relations import as_redrawn
-from phototrace.provenance.scorer import Scores
+from phototrace.provenance.comparing.compare import Comparison, Pairing, carry, compare
+from phototrace.provenance.scoring.content import Content
+from phototrace.provenance.scoring.relations import as_redrawn
+from phototrace.provenance.scoring.scorer import Scores
 from phototrace.traces.heatmaps import PATCHES
 
 EVERY_IMAGE_UP_TO = 9

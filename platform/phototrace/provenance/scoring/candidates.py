@@ -10,23 +10,23 @@ from phototrace.images import Photo
 from phototrace.matching.geometry import inverse
 from phototrace.matching.pyramid import Pyramid
 from phototrace.parallel import map_threads
-from phototrace.provenance.change_names import name_changes
-from phototrace.provenance.compare import Comparison
-from phototrace.provenance.comparisons import gather
-from phototrace.provenance.content import Content
-from phototrace.provenance.dense_links import compare_densely, with_dense_match
+from phototrace.provenance.comparing.compare import Comparison
+from phototrace.provenance.comparing.comparisons import gather
 from phototrace.provenance.descriptors import note_descriptors
-from phototrace.provenance.direction import Side, weigh_direction
-from phototrace.provenance.edit_names import describe_donation, describe_edits
 from phototrace.provenance.evidence import Candidate, Evidence
 from phototrace.provenance.links import ChangedRegion, Link, Related
 from phototrace.provenance.options import Options
-from phototrace.provenance.outlines import outlines_of
-from phototrace.provenance.reasons import reasons_for
-from phototrace.provenance.relations import UNCOVERED, among_rivals, redrawn_with_their_kin, reviewed, witnessed
-from phototrace.provenance.scorer import Scorer, Scores, load_scorer
-from phototrace.provenance.solve import MOST_CONFIDENCE, solve
-from phototrace.provenance.trees import Ends
+from phototrace.provenance.scoring.change_names import name_changes
+from phototrace.provenance.scoring.content import Content
+from phototrace.provenance.scoring.dense_links import compare_densely, with_dense_match
+from phototrace.provenance.scoring.direction import Side, weigh_direction
+from phototrace.provenance.scoring.edit_names import describe_donation, describe_edits
+from phototrace.provenance.scoring.outlines import outlines_of
+from phototrace.provenance.scoring.reasons import reasons_for
+from phototrace.provenance.scoring.relations import UNCOVERED, among_rivals, redrawn_with_their_kin, reviewed, witnessed
+from phototrace.provenance.scoring.scorer import Scorer, Scores, load_scorer
+from phototrace.provenance.solving.solve import MOST_CONFIDENCE, solve
+from phototrace.provenance.solving.trees import Ends
 
 NEGLIGIBLE = 0.02
 IN_DOUBT = 0.98

@@ -11,10 +11,10 @@ import cv2
 import networkx as nx
 import numpy as np
 
-from phototrace.provenance.compare import Comparison
-from phototrace.provenance.comparisons import PLAINLY_FOUND
+from phototrace.provenance.comparing.compare import Comparison
+from phototrace.provenance.comparing.comparisons import PLAINLY_FOUND
 from phototrace.provenance.links import EditKind, Link
-from phototrace.provenance.scorer import Scores
+from phototrace.provenance.scoring.scorer import Scores
 
 UNCOVERED = 0.85
 """The most confidence in a link of a kind that the evidence has not been shown to cover."""

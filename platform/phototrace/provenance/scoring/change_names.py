@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from phototrace.matching.pyramid import Pyramid
-from phototrace.provenance.compare import carry
-from phototrace.provenance.direction import Side, on_grid
+from phototrace.provenance.comparing.compare import carry
 from phototrace.provenance.links import Change, ChangedRegion, Edit
-from phototrace.provenance.outlines import changed_regions, outlines_of
+from phototrace.provenance.scoring.direction import Side, on_grid
+from phototrace.provenance.scoring.outlines import changed_regions, outlines_of
 from phototrace.traces.heatmaps import peak_of
 
 CHANGED = 0.3

@@ -5,7 +5,7 @@ import numpy as np
 
 from phototrace.matching.colour_map import middle
 from phototrace.matching.pyramid import Features, Pyramid, edge_strength, grey, log, slopes
-from phototrace.provenance.residual import Residual
+from phototrace.provenance.comparing.residual import Residual
 
 SURPRISING, VERY_SURPRISING = 3.5, 7
 MIN_REGION_PIXELS = 14

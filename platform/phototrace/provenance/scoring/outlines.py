@@ -9,7 +9,7 @@ import numpy as np
 from phototrace.images import Outline
 from phototrace.matching.geometry import inverse, project
 from phototrace.matching.pyramid import Pyramid
-from phototrace.provenance.compare import Comparison
+from phototrace.provenance.comparing.compare import Comparison
 
 FAINT = 2.2
 """A change fades out where the new content happens to look like the old, and is followed down to this surprise."""

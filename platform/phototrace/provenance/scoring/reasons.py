@@ -7,8 +7,8 @@ import numpy as np
 
 from phototrace.matching.geometry import corners, inverse, project
 from phototrace.matching.pyramid import Pyramid
-from phototrace.provenance.direction import WEIGHTS, Side, cues, pixel_log_odds
 from phototrace.provenance.links import Edit
+from phototrace.provenance.scoring.direction import WEIGHTS, Side, cues, pixel_log_odds
 
 TELLING = 0.5
 """The log odds that a cue must add to be given as a reason."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from phototrace.images import Box
 from phototrace.matching.geometry import inverse, project
-from phototrace.provenance.constraints import LEAST_CONFIDENCE, Constraints
 from phototrace.provenance.evidence import Candidate
 from phototrace.provenance.links import ChangedRegion, Link
+from phototrace.provenance.solving.constraints import LEAST_CONFIDENCE, Constraints
 
 SAME_PIECE = 0.4
 

@@ -11,7 +11,7 @@ from phototrace.matching.geometry import corners, inverse, project
 from phototrace.matching.pyramid import Features, Pyramid, grey
 from phototrace.matching.tiles import choose_places, warp_tiles
 from phototrace.parallel import map_threads
-from phototrace.provenance.grouping import Group
+from phototrace.provenance.comparing.grouping import Group
 
 TILE, TILES = 16, 48
 LAYOUT_CELLS, LAYOUT_CELL = 10, 6

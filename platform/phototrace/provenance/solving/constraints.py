@@ -10,7 +10,7 @@ from phototrace.matching.geometry import project
 from phototrace.provenance.decisions import Decision, overruled
 from phototrace.provenance.evidence import Candidate, Evidence
 from phototrace.provenance.links import ChangedRegion, Edit, Link
-from phototrace.provenance.trees import SCORE_RANGE, Ends
+from phototrace.provenance.solving.trees import SCORE_RANGE, Ends
 
 SAME_PHOTO = 0.5
 LEAST_CONFIDENCE = 0.5

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from phototrace.matching.geometry import Homography, Pose, covered_share, inverse
 from phototrace.matching.pyramid import Features, Pyramid
-from phototrace.provenance.change_names import share_of
-from phototrace.provenance.compare import Comparison
+from phototrace.provenance.comparing.compare import Comparison
 from phototrace.provenance.links import Edit, EditKind
+from phototrace.provenance.scoring.change_names import share_of
 
 LIKELY, PLAINLY_REDRAWN = 0.65, 0.9
 ALL_OVER = "fine detail differs all over the picture"

@@ -11,7 +11,7 @@ import numpy as np
 
 from phototrace.models.folder import ModelCard, read_card, read_model_file
 from phototrace.models.runtime import open_onnx
-from phototrace.provenance.compare import Comparison
+from phototrace.provenance.comparing.compare import Comparison
 from phototrace.provenance.links import EditKind
 
 KIND = "edges"

@@ -9,8 +9,8 @@ import numpy as np
 from phototrace.images import Box
 from phototrace.matching.geometry import Homography, covered_share, inverse, project
 from phototrace.provenance.evidence import Candidate, Evidence
+from phototrace.provenance.framing.pictures import Picture, in_files
 from phototrace.provenance.links import Related
-from phototrace.provenance.pictures import Picture, in_files
 
 SAME_PHOTO = 0.5
 ALL_OF_IT = 0.96

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from phototrace.provenance.compare import Comparison
-from phototrace.provenance.scorer import Scores
+from phototrace.provenance.comparing.compare import Comparison
+from phototrace.provenance.scoring.scorer import Scores
 from phototrace.traces.heatmaps import Traces, peak_of
 
 WEIGHTS = {"pixels": 0.03, "found": 0.81, "pasted": 0.53, "filled": 0.97, "vivid": 0.59}

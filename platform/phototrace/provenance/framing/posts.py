@@ -12,9 +12,9 @@ import numpy as np
 from phototrace.images import Box
 from phototrace.matching.geometry import covered_share, inverse, zoom_of
 from phototrace.matching.writing import Writing, compare_writing
+from phototrace.provenance.framing.matches import ALL_OF_IT, SAME_PHOTO, Matches, Pair
+from phototrace.provenance.framing.pictures import Picture, canvas_of
 from phototrace.provenance.links import ChangedRegion, Edit, Link, Related
-from phototrace.provenance.matches import ALL_OF_IT, SAME_PHOTO, Matches, Pair
-from phototrace.provenance.pictures import Picture, canvas_of
 
 SOME = 0.15
 """Of an image's writing. Less is a changed word or number, which is an edit."""

@@ -10,8 +10,8 @@ import numpy as np
 from phototrace.matching import keypoints
 from phototrace.matching.geometry import Homography, inverse, is_plausible, project, resizing, size_of, zoom_of
 from phototrace.matching.pyramid import KeypointView, Pyramid, grey
-from phototrace.provenance.changes import SMALL
-from phototrace.provenance.compare import Pairing
+from phototrace.provenance.comparing.changes import SMALL
+from phototrace.provenance.comparing.compare import Pairing
 
 MIN_PIXELS = 50
 MIN_CORRELATION = 0.58

@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import networkx as nx
 
-from phototrace.provenance.constraints import LEAST_CONFIDENCE, SAME_PHOTO, Constraints, constrain, with_kind
 from phototrace.provenance.decisions import Decision
-from phototrace.provenance.donor_links import donor_links
 from phototrace.provenance.evidence import Candidate, Evidence
 from phototrace.provenance.links import Link
-from phototrace.provenance.trees import SCORE_RANGE, Ends, best_tree, link_probabilities
+from phototrace.provenance.solving.constraints import LEAST_CONFIDENCE, SAME_PHOTO, Constraints, constrain, with_kind
+from phototrace.provenance.solving.donor_links import donor_links
+from phototrace.provenance.solving.trees import SCORE_RANGE, Ends, best_tree, link_probabilities
 
 MOST_CONFIDENCE = 0.999
 """The scorer was calibrated on too few links to promise more."""

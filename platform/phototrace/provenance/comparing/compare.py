@@ -10,10 +10,10 @@ from phototrace.matching.align import Alignment, refine
 from phototrace.matching.geometry import Homography, Pose, covered_share, inverse, is_plausible, zoom_of
 from phototrace.matching.pyramid import Features, Pyramid, log
 from phototrace.matching.tiles import is_whole
-from phototrace.provenance import changes
-from phototrace.provenance.compression_features import detail_features
+from phototrace.provenance.comparing import changes
+from phototrace.provenance.comparing.compression_features import detail_features
+from phototrace.provenance.comparing.residual import Residual, explain
 from phototrace.provenance.links import Change
-from phototrace.provenance.residual import Residual, explain
 
 
 @dataclass(frozen=True)

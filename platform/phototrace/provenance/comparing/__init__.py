@@ -1,0 +1,1 @@
+"""Aligning the likely pairs of a case, and measuring how each differs."""

@@ -1,0 +1,1 @@
+"""From comparisons to candidate links: their odds, their direction and their words."""

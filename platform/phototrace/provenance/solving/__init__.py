@@ -1,0 +1,1 @@
+"""From candidate links, and an analyst's decisions, to the graph."""
