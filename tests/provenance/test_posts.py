@@ -159,3 +159,15 @@ def test_files_that_are_not_images_do_not_shrink_the_working_size(monkeypatch):
     images = [ImageFile(name, encoded(CAT.resize((1200, 1200)))) for name in "ab"]
     others = [ImageFile("notes.txt", b"notes"), ImageFile("cut.jpg", encoded(CUP)[:3000])]
     assert [photo.scale for photo in build.read_case(images + others, "auto")[0]] == [1, 1]
+
+
+@pytest.mark.parametrize("quality", [30, 50])
+def test_a_bare_photo_is_never_surely_cut_from_its_sibling_post(quality):
+    lettered = CUP.copy()
+    ImageDraw.Draw(lettered).text((20, 20), "BREAKING", fill="white", font_size=60)
+    graph = graph_of(original=CUP, post=feed_post(lettered)[0], repost=encoded(lettered, quality=quality))
+    links = links_of(graph)
+    assert families_of(graph) == [["original", "post", "repost"]]
+    assert not any(
+        link.sure_to_exist or not link.uncertain for ends, link in links.items() if ends == ("post", "repost")
+    )

@@ -15,6 +15,7 @@ from phototrace.matching.writing import Writing, compare_writing
 from phototrace.provenance.framing.matches import ALL_OF_IT, SAME_PHOTO, Matches, Pair
 from phototrace.provenance.framing.pictures import Picture, canvas_of
 from phototrace.provenance.links import ChangedRegion, Edit, Link, Related
+from phototrace.provenance.scoring.relations import UNCOVERED
 
 SOME = 0.15
 """Of an image's writing. Less is a changed word or number, which is an edit."""
@@ -49,9 +50,14 @@ def weigh_frames(matches: Matches, pairs: list[Pair]) -> list[Pair]:
         elif any(one.panel for one in pair):
             score = matches.candidates[pair].parent_score + _lean(matches, pair, before, after)
             link = _described(matches, pair, before, after)
-            if bool(pair[0].panel) != bool(pair[1].panel):  # The frame is evidence of its own.
+            same_photo = matches.candidates[pair].same_photo
+            if not pair[0].panel:  # The frame is evidence of its own.
                 link = link.model_copy(update={"direction_confidence": None})
-            matches.update(pair, as_edit=link, parent_score=score)
+            elif not pair[1].panel and not _is_kept(before, after):
+                # Nothing of the frame is left to show that the photo came by way of it, and not from its source.
+                same_photo = min(same_photo, UNCOVERED)
+                link = link.model_copy(update={"direction_confidence": UNCOVERED})
+            matches.update(pair, as_edit=link, parent_score=score, same_photo=same_photo)
     for pair in dropped:
         matches.drop(pair)
     return dropped
