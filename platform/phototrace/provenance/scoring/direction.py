@@ -14,7 +14,7 @@ from phototrace.provenance.comparing.compare import Comparison
 from phototrace.provenance.scoring.scorer import Scores
 from phototrace.traces.heatmaps import Traces, peak_of
 
-WEIGHTS = {"pixels": 0.03, "found": 0.81, "pasted": 0.53, "filled": 0.97, "vivid": 0.59}
+WEIGHTS = {"pixels": 0.03, "found": 0.84, "pasted": 0.61, "filled": 1.11, "vivid": 0.52}
 SETTLED = 5.5
 """The scorer's log odds count in full beyond this. It goes so far only where one file's saving shows in the other."""
 SHARED_DONOR = 0.6
