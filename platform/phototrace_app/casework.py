@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from sqlalchemy.orm import Session
 
-from phototrace.errors import InputError, NotFoundError
+from phototrace.errors import InputError, NotFoundError, PhototraceError
 from phototrace.images import ImageFile, ImageSources, Skipped, find_images
 from phototrace.progress import Progress, silent
 from phototrace.provenance import revise
@@ -71,7 +72,13 @@ def remove_images(case_id: int, names: Sequence[str]) -> Case:
 def drop_nodes(session: Session, case_id: int, gone: Collection[int]) -> Case:
     row = queries.get_case(session, case_id, for_update=True)
     before = Case.of(row).graph
-    graph = rejoined(before, revise.without_images(before, gone), partial(_stored, session))
+    graph = revise.without_images(before, gone)
+    if graph.evidence and (orphans := {link.target for link in before.links if link.source in gone} - {*gone}):
+        # An orphan's best parent among the rest may never have been compared with it, so it joins as a newcomer.
+        files = [_stored(session, node) for node in graph.nodes]
+        with suppress(PhototraceError):  # One image may be all that is left, and an erasure must go ahead.
+            rebuilt = build(files, graph.method, earlier=revise.without_images(before, {*gone, *orphans}))
+            graph = graph if rebuilt.skipped else revise.with_record_of(graph, rebuilt)
     queries.keep_only_files(session, case_id, {node.sha256 for node in graph.nodes})
     return store_graph(row, graph)
 

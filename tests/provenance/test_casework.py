@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from case_support import chain_of_edits, write_case
+from phototrace import build_graph
 from phototrace.errors import InputError, NotFoundError
+from phototrace.example import write_demo
 from phototrace.images import ImageFile, find_images
 from phototrace.provenance.sightings import Sighting, checked_time, read_sightings
 from phototrace.reports.graph_words import conclusion
@@ -49,9 +51,18 @@ def test_adding_what_is_held_or_unusable_changes_nothing_and_a_namesake_is_numbe
     namesake = ImageFile("a.png", encoded(chain_of_edits()[2], "PNG"))
     grown = casework.add_images(case.id, namesake)
     assert [file.name for file in cases.case_files(case.id)] == ["a (2).png", "a.png", "b.png"]
-    monkeypatch.setattr(casework, "build", None)
-    assert casework.add_images(case.id, [namesake, images / "b.png"]).to_dict() == grown.to_dict()
+    with monkeypatch.context() as patch:
+        patch.setattr(casework, "build", None)
+        assert casework.add_images(case.id, [namesake, images / "b.png"]).to_dict() == grown.to_dict()
     assert list(links(casework.remove_images(case.id, ["B.PNG"]))) == [("a.png", "a (2).png")]
+
+
+def test_removing_a_middle_image_gives_the_links_of_a_new_graph(db, tmp_path):
+    write_demo(tmp_path)
+    case = cases.analyse([tmp_path / f"{name}.jpg" for name in ("coffee", "forum", "news", "post", "repost", "story")])
+    after = casework.remove_images(case.id, ["news.jpg"])
+    assert len(after.graph.families) == 1
+    assert after.graph.links == build_graph(cases.case_files(case.id)).links
 
 
 def test_a_pair_that_was_never_compared_stands_in_for_a_rejected_link(images):

@@ -52,8 +52,13 @@ def meteor(caption: str, references: Sequence[str]) -> float:
 def overlaps(first: ArrayLike, second: ArrayLike) -> NDArray:
     """Intersection over union: [first, second]."""
     a, b = np.reshape(first, (-1, 1, 4)), np.reshape(second, (1, -1, 4))
-    shared = (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    return shared / ((a[..., 2:] - a[..., :2]).prod(-1) + (b[..., 2:] - b[..., :2]).prod(-1) - shared)
+    start, end = np.maximum(a[..., :2], b[..., :2]), np.minimum(a[..., 2:], b[..., 2:])
+    shared = _area(start, end)
+    return shared / (_area(a[..., :2], a[..., 2:]) + _area(b[..., :2], b[..., 2:]) - shared)
+
+
+def _area(start: NDArray, end: NDArray) -> NDArray:
+    return (end - start).clip(0).prod(-1)
 
 
 def merge_regions(regions: Sequence[TrueRegion]) -> tuple[list[NDArray], list[list[str]]]:

@@ -1,4 +1,4 @@
-"""Comparing pairs that were passed over at first, once a decision or a removal has cut a family in two."""
+"""Comparing pairs that were passed over at first, once a decision has cut a family in two."""
 
 from collections.abc import Callable, Iterator
 from itertools import combinations
@@ -23,7 +23,7 @@ def rejoined(before: ProvenanceGraph, after: ProvenanceGraph, read: Callable[[No
         ends = sorted(pair, key=lambda at: after.nodes[at].file)
         try:
             found = build_graph([read(after.nodes[at]) for at in ends]).evidence
-        except PhototraceError:  # The decision or erasure must go ahead all the same.
+        except PhototraceError:  # The decision must go ahead all the same.
             continue
         if found:
             more = (*evidence.candidates, *found.renumbered(ends).candidates)
