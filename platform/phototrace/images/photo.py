@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from phototrace.images.compression import Compression
 from phototrace.images.files import ImageFile
 
-Pixels = NDArray[np.uint8]
+type Pixels = NDArray[np.uint8]
 """Shape (height, width, 3), RGB."""
 
 TOO_LITTLE_DETAIL = "too little detail"

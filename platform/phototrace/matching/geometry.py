@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Homography = NDArray[np.float64]
+type Homography = NDArray[np.float64]
 Size = tuple[int, int]
 """Width, height."""
 

@@ -11,7 +11,7 @@ from phototrace.images import Pixels
 from phototrace.models.embedder import PATCH_SIDE, Patches
 from phototrace.provenance.baselines.patches import cut_patches, grid_points
 
-Frames = NDArray[np.float32]
+type Frames = NDArray[np.float32]
 """Shape (n, 2, 3): affine maps from a patch's pixels, counted from its centre, to the image's."""
 
 Sampling = Literal["aligned", "upright"]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from phototrace.images import Pixels
 from phototrace.models.embedder import PATCH_SIDE, Patches
 
-Points = NDArray[np.float32]
+type Points = NDArray[np.float32]
 """Shape (n, 2): x and y, in pixels."""
 
 
