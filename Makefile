@@ -7,13 +7,20 @@ INDEX = $${PIP_INDEX_URL:-$$($(BIN)/pip config get global.index-url 2>/dev/null)
 INSTALL = index=$(INDEX); $(BIN)/uv pip install --quiet --system-certs --compile-bytecode --python $(BIN)/python \
 	$${index:+--default-index "$$index"} --editable '.[$1]' || $(BIN)/pip install --editable '.[$1]'
 
-.PHONY: demo test lint environment
+# Tests start hundreds of processes, which would each compile the source, and spin on cores that they share.
+unexport PYTHONDONTWRITEBYTECODE
+PYTEST = OMP_WAIT_POLICY=passive $(BIN)/pytest -q -n 2
+
+.PHONY: demo test test-all lint environment
 
 demo: .venv/.installed
 	@$(BIN)/phototrace demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n 2
+	$(PYTEST) -m 'not slow'
+
+test-all: .venv/.installed-dev
+	$(PYTEST)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, select
 
@@ -24,6 +25,7 @@ def fill(tab, label, text):
     tab.page.get_by_role("textbox", name=label).fill(text)
 
 
+@pytest.mark.slow
 def test_a_case_grows_and_its_record_is_there_after_a_restart(tab, browser, tmp_path):
     a, b, c = (ImageFile(f"{name}.png", encoded(one, "PNG")) for name, one in zip("abc", chain_of_edits(), strict=True))
     cases.analyse([a, b])

@@ -45,6 +45,7 @@ def test_odd_captions_are_learnt_but_give_no_normal_rule(corpus):
     assert corpus.names[corpus.objects[corpus.phrases.index("riding a bear")]].text == "bear"
 
 
+@pytest.mark.slow
 def test_the_command_teaches_a_network_by_text_to_write_a_phrase_after_any_name(cli, db, tmp_path):
     phrases = ["in the desert", "in the snow", "in a kitchen"]
     (tmp_path / "things.txt").write_text(f"[places]: {', '.join(phrases)}\nowl: in the snow\ncat: in a kitchen")

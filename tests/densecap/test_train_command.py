@@ -26,6 +26,7 @@ def store(folder, kind):
     return store_rules(index.captions, regions.file, kind, "densecap", "", silent)
 
 
+@pytest.mark.slow
 def test_fine_tuning_on_two_workers_learns_new_words_and_builds_abnormal_rules(cli, tmp_path):
     prepare_start(None, DenseCapConfig(), Counter(a=9, the=9, cup=9), tmp_path / "base")
     (tmp_path / "config.toml").write_text("batch = 1\nreport_every = 5\nbackbone_after = 13\nlearning_rate = 0.004")

@@ -12,6 +12,7 @@ from serve_support import ASLEEP, serving, slow_case, upload, wait_for
 TOKEN = "a-token-of-some-length"
 
 
+@pytest.mark.slow
 def test_a_job_survives_a_killed_server_and_ctrl_c_leaves_nothing(tmp_path):
     """The first server has a Ray of its own; the second joins a cluster, and has a token."""
     home = {"PHOTOTRACE_HOME": str(tmp_path / "home")}

@@ -67,6 +67,7 @@ def steps_of(run):
     return [point["step"] for point in get_curve(run)]
 
 
+@pytest.mark.slow
 def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos, tmp_path):
     config = TaeConfig(steps=400, cases=write_case(tmp_path / "case"), **SMALL)
     with loopback_cluster() as nodes, ThreadPoolExecutor() as pool:
@@ -93,6 +94,7 @@ def test_two_workers_survive_a_lost_node_and_end_with_identical_weights(photos, 
     assert card.training["metrics"]["precision"] == max(point["precision"] for point in curve)
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_kill_9_leave_nothing_running_and_the_same_command_resumes(cli, photos, small):
     command = ("train", "tae", photos, "--steps", 400, "--config", small, "--cpus", 1, "--json")
     with started(*command) as process:
