@@ -64,6 +64,7 @@ def test_a_page_in_the_browser_cannot_drive_the_service(server, browser, tmp_pat
 
 @pytest.mark.parametrize("path", UPLOAD_PATHS)
 def test_a_bad_image_is_named(server, path):
+    server.http.post("/v1/index", files=upload(small_case())).raise_for_status()  # A search needs a collection.
     whole = encoded(sample("coffee"))
     bad = {"cut.jpg": (whole[: len(whole) // 2], 422), "page.jpg": (b"<html>", 422), "empty.jpg": (b"", 422)}
     for name, (content, status) in (bad | {"vast.png": (png_claiming(30_000, 30_000), 413)}).items():
