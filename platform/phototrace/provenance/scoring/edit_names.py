@@ -87,7 +87,8 @@ def _tone(features: Features) -> str:
     is_grey = features["tone.saturation"] < math.log(2.5) and colour < 0.5
     changes = {
         f"{'brighter' if shift > 0 else 'darker'} by {abs(shift):.0f} levels of 255": abs(shift) > TONE_LEVELS,
-        f"contrast {slope / 128:+.0%}": abs(slope) > 2 * TONE_LEVELS,
+        # A fit that loses all contrast, or more, has failed: the picture is still there to be matched.
+        f"contrast {slope / 128:+.0%}": abs(slope) > 2 * TONE_LEVELS and slope > -128,
         "turned grey": is_grey,
         f"saturation {colour - 1:+.0%}": not is_grey and abs(colour - 1) > 0.12,
     }
